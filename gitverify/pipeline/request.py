@@ -1,0 +1,36 @@
+"""What the user asked for: everything but the change itself that a comparison depends on."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gitverify.settings import Settings
+
+VERIFIERS = ("auto", "bounded", "lockstep", "horn")
+DEFAULT_BUDGET = 10.0
+
+
+class Request(NamedTuple):
+    settings: Settings = Settings.model_construct()
+    compiler: tuple[str, ...] = ("cc",)
+    """From the command line, git config or the environment; never from a tracked file."""
+    budget: float = DEFAULT_BUDGET
+    """Seconds of wall time for one commit."""
+    jobs: int = 1
+    function: str | None = None
+    paths: tuple[str, ...] = ()
+    """Files, folders or globs, relative to the root. None at all means everything."""
+    verifier: str = "auto"
+    repro: Path | None = None
+    cache: bool = True
+
+    def selects(self, path: str) -> bool:
+        """Whether the functions of this file are to be reported, by `paths` and `exclude`."""
+        from fnmatch import fnmatchcase
+
+        named = not self.paths or any(
+            path == wanted or path.startswith(f"{wanted}/") or fnmatchcase(path, wanted)
+            for wanted in self.paths
+        )
+        return named and not self.settings.excludes(path)

@@ -1,0 +1,223 @@
+"""A pool of killable workers, which is what makes a budget hard.
+
+    with Workers(count, deadline) as pool:
+        pool.submit(lambda: iter([1, 2]))
+        for handle, item in pool.results():
+            ...  # 1, 2, Finished(None)
+
+Each job runs in a fresh fork, so it sees the parent's memory as it is when the job starts, and only
+what it yields is pickled. A worker leads a process group: the programs it starts die with it, unless
+they move to a group or session of their own.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+import resource
+import selectors
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import count as counter
+from typing import Any, NamedTuple, NoReturn, Self
+
+from gitverify.deadline import Deadline
+from gitverify.errors import OutOfTime, UsageError
+
+OUT_OF_TIME = "out of time"
+OUT_OF_MEMORY = "out of memory"
+MEMORY_LIMIT = 1 << 30
+
+_RECURSION_LIMIT = 100_000
+_STACK_BYTES = 512 << 20
+_WATCH_SECONDS = 0.05
+_OUT_OF_MEMORY_STATUS = 75
+_HEADER_BYTES = 8
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+Job = Callable[[], Iterable[Any]]
+
+
+class Finished(NamedTuple):
+    """A job's last item."""
+
+    cause: str | None
+    """None if the job ran to its end; otherwise what stopped it."""
+
+
+class _Worker(NamedTuple):
+    pid: int
+    pipe: int
+    scratch: str
+    received: bytearray
+
+
+class Workers:
+    def __init__(self, count: int, deadline: Deadline, memory_limit: int = MEMORY_LIMIT) -> None:
+        self._count = count
+        self._deadline = deadline
+        self._memory_limit = memory_limit
+        self._handles = counter()
+        self._waiting: dict[int, Job] = {}
+        self._running: dict[int, _Worker] = {}
+        self._arrived: deque[tuple[int, Any]] = deque()
+        self._selector = selectors.PollSelector()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for handle in list(self._running):
+            self._stop(handle)
+
+    def submit(self, job: Job) -> int:
+        """Queue a job. Jobs start in this order, while `results` is being read."""
+        handle = next(self._handles)
+        self._waiting[handle] = job
+        return handle
+
+    def cancel(self, handle: int) -> None:
+        """Drop a job, started or not. Nothing more is reported for it, not even `Finished`."""
+        self._waiting.pop(handle, None)
+        if handle in self._running:
+            self._stop(handle)
+        self._arrived = deque(entry for entry in self._arrived if entry[0] != handle)
+
+    def results(self) -> Iterator[tuple[int, Any]]:
+        """Each job's items as they come, then its `Finished`, until no job is left."""
+        while self._arrived or self._running or self._waiting:
+            if self._arrived:
+                handle, item = self._arrived.popleft()
+                if isinstance(item, UsageError):
+                    raise item
+                yield handle, item
+            elif self._deadline.passed:
+                self._expire()
+            else:
+                while self._waiting and len(self._running) < self._count:
+                    self._start(next(iter(self._waiting)))
+                self._receive(min(self._deadline.left, 3600))
+
+    def _start(self, handle: int) -> None:
+        job = self._waiting.pop(handle)
+        scratch = tempfile.mkdtemp(prefix="gitverify-")
+        reading, writing = os.pipe()
+        parent = os.getpid()
+        _flush_output()
+        pid = os.fork()
+        if pid == 0:
+            os.close(reading)
+            _work(job, writing, scratch, parent, self._memory_limit)
+        self._running[handle] = _Worker(pid, reading, scratch, bytearray())
+        self._selector.register(reading, selectors.EVENT_READ, handle)
+        os.close(writing)
+        # Both sides do this, so that the group exists whichever runs first.
+        with suppress(ProcessLookupError, PermissionError):
+            os.setpgid(pid, pid)
+
+    def _receive(self, timeout: float) -> None:
+        for key, _ in self._selector.select(timeout):
+            handle = key.data
+            received = self._running[handle].received
+            chunk = os.read(key.fd, 1 << 20)
+            received += chunk
+            for item in _take_items(received):
+                self._arrived.append((handle, item))
+                if isinstance(item, Finished):
+                    self._stop(handle)
+            if not chunk:
+                self._arrived.append((handle, Finished(_cause_of_death(self._stop(handle)))))
+
+    def _expire(self) -> None:
+        self._receive(0)  # What was sent in time still counts.
+        for handle in [*self._running, *self._waiting]:
+            if handle in self._running:
+                self._stop(handle)
+            self._arrived.append((handle, Finished(OUT_OF_TIME)))
+        self._waiting.clear()
+
+    def _stop(self, handle: int) -> int:
+        worker = self._running.pop(handle)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker.pid, signal.SIGKILL)
+        _, status = os.waitpid(worker.pid, 0)
+        self._selector.unregister(worker.pipe)
+        os.close(worker.pipe)
+        shutil.rmtree(worker.scratch, ignore_errors=True)
+        return os.waitstatus_to_exitcode(status)
+
+
+def _take_items(received: bytearray) -> Iterator[Any]:
+    while len(received) >= _HEADER_BYTES:
+        end = _HEADER_BYTES + int.from_bytes(received[:_HEADER_BYTES])
+        if len(received) < end:
+            return
+        yield pickle.loads(received[_HEADER_BYTES:end])
+        del received[:end]
+
+
+def _cause_of_death(status: int) -> str:
+    if status == _OUT_OF_MEMORY_STATUS:
+        return OUT_OF_MEMORY
+    if status < 0:
+        return f"the worker was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"the worker exited with status {status}"
+
+
+def _flush_output() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
+def _work(job: Job, pipe: int, scratch: str, parent: int, memory_limit: int) -> NoReturn:
+    """Run the job on a thread with a deep stack, and keep watch until the parent kills us."""
+    try:
+        os.setpgid(0, 0)
+        gc.freeze()  # Collecting the parent's objects would copy their pages.
+        tempfile.tempdir = os.environ["TMPDIR"] = scratch
+        sys.setrecursionlimit(_RECURSION_LIMIT)
+        threading.stack_size(_STACK_BYTES)
+        threading.Thread(target=_run, args=(job, pipe), daemon=True).start()
+        while os.getppid() == parent:
+            # An rlimit would be inherited, and sanitizers reserve terabytes of address space.
+            if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT > memory_limit:
+                os._exit(_OUT_OF_MEMORY_STATUS)
+            time.sleep(_WATCH_SECONDS)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
+    finally:
+        os._exit(1)
+
+
+def _run(job: Job, pipe: int) -> None:
+    with suppress(BrokenPipeError), open(pipe, "wb", closefd=False) as stream:
+
+        def send(item: object) -> None:
+            payload = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+            stream.write(len(payload).to_bytes(_HEADER_BYTES) + payload)
+            stream.flush()
+
+        cause = None
+        try:
+            for item in job():
+                send(item)
+        except UsageError as error:
+            send(error)
+        except OutOfTime:
+            cause = OUT_OF_TIME
+        except MemoryError:
+            cause = OUT_OF_MEMORY
+        except BaseException as error:
+            if os.environ.get("GITVERIFY_DEBUG") == "1":
+                sys.excepthook(type(error), error, error.__traceback__)
+            cause = f"{type(error).__name__}: {error}"
+        _flush_output()
+        send(Finished(cause))
