@@ -1,0 +1,1 @@
+"""The intermediate representation: sorts, terms, C types, control-flow graphs and problems."""

@@ -1,0 +1,93 @@
+"""The one question that engines answer: k runs, a precondition and a postcondition."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gitverify.ir import floats
+from gitverify.ir.ctype import BYTE, Pointer
+from gitverify.ir.graph import Function, Parameter
+from gitverify.ir.integers import cast, eq
+from gitverify.ir.program import Program
+from gitverify.ir.sorts import BOOL, F64, Sort, integer
+from gitverify.ir.terms import Term, and_, not_, var
+
+
+class Run(NamedTuple):
+    """One call, on its own copy of the initial memory."""
+
+    program: Program
+    function: Function
+    arguments: tuple[Term, ...]
+    """A term over the problem's inputs for each of the function's parameters, then for `rest`."""
+
+
+class Problem(NamedTuple):
+    inputs: tuple[Parameter, ...]
+    runs: tuple[Run, ...]
+    ensures: Term
+    """Over the inputs and each `result`."""
+    refinement: bool = True
+    """True: the runs are old and new. Wherever old is clean, new must be clean too, and leave the
+    same memory and events. False: only inputs on which every run is clean count."""
+    requires: tuple[Run, ...] = ()
+    """Only inputs on which these are clean and return non-zero count."""
+    differs: Callable[[str], bool] = lambda key: True
+    """False for a function that is known to behave alike in all the runs' programs."""
+
+
+def result(run: int, index: int, sort: Sort) -> Term:
+    """Stands for a run's result in `ensures`."""
+    return var(f"result:{run}:{index}", sort)
+
+
+def converted(term: Term, to: Parameter) -> Term:
+    """An argument as a call would convert it."""
+    sort = to.register.sort
+    is_float = term.sort.kind == "float"
+    if getattr(to.type, "name", "") == "_Bool":
+        if is_float:
+            term = not_(floats.compare("feq", term, floats.number(0.0, term.sort)))
+        return cast(cast(term, BOOL), sort)
+    return floats.convert(term, sort) if is_float or sort.kind == "float" else cast(term, sort)
+
+
+def same_value(a: Term, b: Term) -> Term:
+    """Whether two results are the same number, even if the return type changed."""
+    if a.sort is b.sort:
+        return eq(a, b)
+    if "float" in (a.sort.kind, b.sort.kind):
+        return eq(floats.convert(a, F64), floats.convert(b, F64))
+    wide = integer(max(a.sort.bits, b.sort.bits) + 8, True)
+    return eq(cast(a, wide), cast(b, wide))
+
+
+def equivalence(
+    old: tuple[Program, Function], new: tuple[Program, Function], differs: Callable[[str], bool]
+) -> Problem:
+    """Pair parameters by position and struct fields by name. The signatures must be compatible."""
+    inputs: dict[tuple[int, str], Parameter] = {}
+    runs = []
+    for program, function in (old, new):
+        arguments = []
+        for parameter in function.parameters:
+            place = parameter.position, parameter.path
+            symbol = var(f"input:{parameter.position}{parameter.path}", parameter.register.sort)
+            shared = inputs.setdefault(place, parameter._replace(register=symbol))
+            same_type = shared.type == parameter.type
+            arguments.append(
+                shared.register if same_type else converted(shared.register, parameter)
+            )
+        if function.rest:
+            symbol = var("input:...", function.rest.sort)
+            inputs.setdefault((-1, ""), Parameter("...", "", -1, symbol, Pointer(BYTE)))
+            arguments.append(symbol)
+        runs.append(Run(program, function, tuple(arguments)))
+    old_results, new_results = (
+        {r.path: result(side, index, r.register.sort) for index, r in enumerate(function.results)}
+        for side, (_, function) in enumerate((old, new))
+    )
+    shared_paths = [path for path in old_results if path in new_results]
+    ensures = and_(*[same_value(old_results[path], new_results[path]) for path in shared_paths])
+    return Problem(tuple(inputs.values()), tuple(runs), ensures, differs=differs)
