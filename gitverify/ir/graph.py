@@ -104,7 +104,7 @@ class Declare(NamedTuple):
 
 
 class Allocate(NamedTuple):
-    """`malloc`, or `realloc` of `replaces`. It may fail, and then gives NULL and changes nothing."""
+    """`malloc`, or `realloc` of `replaces`. On failure it gives NULL and changes nothing."""
 
     target: Term
     size: Term

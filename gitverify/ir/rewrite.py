@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 from gitverify.ir import floats, integers, memory
 from gitverify.ir.graph import Action, Allocate, Assign, Call, Load
@@ -77,7 +78,8 @@ def map_action(
             action.signature,
         )
     sets_first = isinstance(action, Assign | Load | Allocate)
-    return action._make(
+    fields: list[Any] = [
         (target if sets_first and not index else operand)(field) if type(field) is Term else field
         for index, field in enumerate(action)
-    )
+    ]
+    return type(action)(*fields)
