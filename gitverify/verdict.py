@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,6 +20,17 @@ class Verdict(StrEnum):
     REMOVED = "removed"
 
 
+WORST_FIRST = (
+    Verdict.REGRESSION,
+    Verdict.CHANGED,
+    Verdict.UNKNOWN,
+    Verdict.FIXED,
+    Verdict.EQUIVALENT,
+    Verdict.ADDED,
+    Verdict.REMOVED,
+)
+
+
 class Model(BaseModel):
     # A run that meets no C should not pay for building validators.
     model_config = ConfigDict(defer_build=True)
@@ -26,6 +39,8 @@ class Model(BaseModel):
 class Place(Model):
     file: str
     line: int
+    text: str | None = None
+    """The line as the new version has it, for the places that a report quotes."""
 
 
 class Observation(Model):
@@ -68,3 +83,32 @@ class FunctionVerdict(Model):
     """The otherwise untouched functions that the change reaches."""
     remarks: list[str] = []
     accepted: bool = False
+
+
+class CommitReport(NamedTuple):
+    """The verdicts on one change."""
+
+    old: str | None
+    """A commit id, or a path under `--no-index`; None before the first commit."""
+    new: str | None
+    """Likewise; None for the work tree and the index."""
+    subject: str
+    functions: Sequence[FunctionVerdict] = ()
+    claim: str | None = None
+    """The words by which the change claims equivalence."""
+    committed: bool = True
+    """Whether there is a commit, with a message that could accept a finding."""
+    remarks: Sequence[str] = ()
+    stale: bool = False
+    """Of a stored report: its note was copied from another commit, so it has no verdicts."""
+
+
+def tally(functions: Iterable[FunctionVerdict]) -> str:
+    """`2 regressions, 1 equivalent`."""
+    counts = Counter(function.verdict for function in functions)
+    parts = [
+        f"{count} {verdict}{'s' if verdict is Verdict.REGRESSION and count > 1 else ''}"
+        for verdict in WORST_FIRST
+        if (count := counts[verdict])
+    ]
+    return ", ".join(parts) or "no function changed"

@@ -1,0 +1,32 @@
+"""The `git-verify` program: its start and its end."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from time import monotonic
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    started = monotonic()
+    # Importing makes many objects and no garbage.
+    gc.disable()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    status: object = 128 + signal.SIGINT
+    try:
+        with suppress(KeyboardInterrupt):
+            from gitverify.cli.commands import dispatch
+
+            gc.freeze()
+            gc.enable()
+            status = dispatch(sys.argv[1:], started)
+    except SystemExit as stop:
+        status = stop.code
+    with suppress(OSError):
+        sys.stdout.flush()
+    # Tearing down the interpreter would take as long as a small run.
+    os._exit(status if isinstance(status, int) else 0)

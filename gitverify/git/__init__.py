@@ -1,0 +1,1 @@
+"""Repositories, the changes in them, and the notes that store verdicts."""

@@ -1,0 +1,1 @@
+"""From a change to its verdicts: tasks, budgets, workers and the gate."""

@@ -6,8 +6,8 @@
             ...  # 1, 2, Finished(None)
 
 Each job runs in a fresh fork, so it sees the parent's memory as it is when the job starts, and only
-what it yields is pickled. A worker leads a process group: the programs it starts die with it, unless
-they move to a group or session of their own.
+what it yields is pickled. A worker leads a process group: the programs it starts die with it,
+unless they move to a group or session of their own.
 """
 
 from __future__ import annotations

@@ -1,0 +1,98 @@
+"""The options that commands share, and how they become a `Request`."""
+
+from __future__ import annotations
+
+import math
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gitverify.errors import UsageError
+from gitverify.git.repository import configured
+from gitverify.pipeline.request import VERIFIERS
+from gitverify.report import FORMATS
+
+
+def _choice(flag: str, choices: Sequence[str], help: str) -> Any:
+    def check(value: str | None) -> str | None:
+        if value is not None and value not in choices:
+            raise UsageError(f"{flag} takes {' or '.join(choices)}, not `{value}`")
+        return value
+
+    return typer.Option(flag, metavar="|".join(choices), callback=check, help=help)
+
+
+def _positive(seconds: float) -> float:
+    if not 0 < seconds < math.inf:
+        raise UsageError(f"--budget takes a positive number of seconds, not {seconds:g}")
+    return seconds
+
+
+Format = Annotated[str, _choice("--format", list(FORMATS), "How to write the report.")]
+Verifier = Annotated[str, _choice("--verifier", VERIFIERS, "Use only this way of proving.")]
+Expect = Annotated[
+    str | None, _choice("--expect", ["equivalent"], "Fail if any behaviour changed.")
+]
+Budget = Annotated[
+    float,
+    typer.Option(
+        "--budget", metavar="SECONDS", callback=_positive, help="Wall time for one commit."
+    ),
+]
+Function = Annotated[
+    str | None,
+    typer.Option("--function", metavar="NAME", help="Judge this function alone, changed or not."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", metavar="N", min=1, help="Workers at once. [default: all cores]"),
+]
+Repro = Annotated[
+    Path | None,
+    typer.Option("--repro", metavar="DIR", help="Write a standalone C file for each witness."),
+]
+Compiler = Annotated[
+    str | None,
+    typer.Option(
+        "--cc", metavar="COMMAND", help="The C compiler. [default: git config verify.cc, $CC, cc]"
+    ),
+]
+NoNotes = Annotated[bool, typer.Option("--no-notes", help="Do not store the verdicts.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Reuse nothing from earlier runs.")]
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def compiler_command(option: str | None) -> tuple[str, ...]:
+    text = option or configured("verify.cc") or os.environ.get("CC", "")
+    try:
+        program, *arguments = shlex.split(text) or ["cc"]
+    except ValueError as error:
+        raise UsageError(f"cannot read the compiler command `{text}`: {error}") from None
+    # Compilers run in scratch folders, where a relative path would mean something else.
+    return (os.path.abspath(program) if os.sep in program else program, *arguments)
+
+
+def repro_folder(option: Path | None) -> Path | None:
+    if option is None:
+        return None
+    try:
+        option.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"--repro: cannot make the folder {option}: {error.strerror}") from None
+    return option.resolve()
+
+
+def from_root(paths: Sequence[str], root: Path | None) -> tuple[str, ...]:
+    """Paths as the user typed them, made relative to the root. With no root, they already are."""
+    relative = [os.path.relpath(path, root) for path in paths]
+    for typed, path in zip(paths, relative, strict=True):
+        if path.split(os.sep)[0] == os.pardir:
+            raise UsageError(f"the path `{typed}` is outside the project")
+    return () if os.curdir in relative else tuple(relative)

@@ -1,0 +1,111 @@
+"""Lines of text attached to commits under `refs/notes/verify`, safe with many writers at once."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable, Sequence
+
+import pygit2
+
+from gitverify.deadline import Deadline
+from gitverify.errors import UsageError
+from gitverify.git.repository import FOLDER_MODE, GitFailed, Repository
+
+NOTES_REF = "refs/notes/verify"
+
+_FILE_MODE = 0o100644
+_RETRY_SECONDS = 30
+_MOST_STALLS = 5
+
+
+class NoteNotWritten(Exception):
+    """The repository is read-only, full or locked."""
+
+
+def read_note(repository: Repository, commit: str) -> list[str]:
+    return _find(repository, _tree(repository, _tip(repository)), commit)[1]
+
+
+def update_note(
+    repository: Repository, commit: str, edit: Callable[[list[str]], list[str]]
+) -> None:
+    """Replace a note's lines by `edit(lines)`, starting again whenever another writer is first."""
+    deadline = Deadline(_RETRY_SECONDS)
+    stalls = 0
+    try:
+        while True:
+            tip = _tip(repository)
+            try:
+                return _write(repository, tip, commit, edit)
+            except GitFailed:
+                # Losing to another writer moves the ref. A failure that does not is likely to last.
+                stalls = stalls + 1 if _tip(repository) == tip else 0
+                if stalls > _MOST_STALLS or deadline.passed:
+                    raise
+                time.sleep(random.uniform(0, 0.02))
+    except (UsageError, pygit2.GitError, OSError) as failure:
+        raise NoteNotWritten(str(failure)) from None
+
+
+def _write(
+    repository: Repository, tip: str | None, commit: str, edit: Callable[[list[str]], list[str]]
+) -> None:
+    objects = repository.objects
+    tree = _tree(repository, tip)
+    path, lines = _find(repository, tree, commit)
+    edited = sorted(set(edit(lines)))
+    if edited == lines:
+        return
+    blob = objects.create_blob("".join(f"{line}\n" for line in edited).encode())
+    author = pygit2.Signature("gitverify", "gitverify@localhost")
+    new_tip = objects.create_commit(
+        None,
+        author,
+        author,
+        f"Verdicts on {commit}\n",
+        _insert(repository, tree, path, blob),
+        [tip] if tip else [],
+    )
+    repository.git("update-ref", NOTES_REF, str(new_tip), tip or "")
+
+
+def _tip(repository: Repository) -> str | None:
+    reference = repository.objects.references.get(NOTES_REF)
+    return str(reference.resolve().target) if reference else None
+
+
+def _tree(repository: Repository, tip: str | None) -> pygit2.Oid | None:
+    return repository.commit(tip).tree if tip else None
+
+
+def _find(
+    repository: Repository, tree: pygit2.Oid | None, name: str
+) -> tuple[list[str], list[str]]:
+    """Where a note is or belongs, and its lines. git spreads notes over folders to any depth."""
+    folders: list[str] = []
+    while tree:
+        listing = repository.listing(tree)
+        if name in listing:
+            text = repository.blob(listing[name][1]).decode(errors="replace")
+            return [*folders, name], [line for line in text.split("\n") if line]
+        mode, tree = listing.get(name[:2], (0, None))
+        if mode != FOLDER_MODE:
+            break
+        folders.append(name[:2])
+        name = name[2:]
+    return ([*folders, name] if folders else [name[:2], name[2:]]), []
+
+
+def _insert(
+    repository: Repository, tree: pygit2.Oid | None, path: Sequence[str], blob: pygit2.Oid
+) -> pygit2.Oid:
+    builder = repository.objects.TreeBuilder(tree) if tree else repository.objects.TreeBuilder()
+    name, *below = path
+    if below:
+        folder = builder.get(name)
+        subtree = _insert(repository, None if folder is None else folder.id, below, blob)
+        builder.insert(name, subtree, FOLDER_MODE)
+    else:
+        builder.insert(name, blob, _FILE_MODE)
+    return builder.write()

@@ -1,0 +1,201 @@
+"""The kinds of `Tree`: git's objects, a folder on disk, and either with some files replaced."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pygit2
+
+from gitverify.errors import UsageError
+from gitverify.git.repository import FOLDER_MODE, LINK_MODE, Listing, Repository
+
+_MOST_LINKS = 40
+
+
+class Snapshot(ABC):
+    """A tree that follows symbolic links itself, so that none can lead out of it."""
+
+    @abstractmethod
+    def entries(self) -> Iterator[tuple[str, bool]]:
+        """Each file and link, with whether it is a link."""
+
+    @abstractmethod
+    def link(self, path: str) -> str | None:
+        """The target of a link. No folder of `path` is a link."""
+
+    @abstractmethod
+    def content(self, path: str) -> bytes | None:
+        """The content of a regular file. No folder of `path` is a link."""
+
+    @cached_property
+    def _entries(self) -> dict[str, bool]:
+        return dict(sorted(self.entries()))
+
+    def paths(self) -> Sequence[str]:
+        return list(self._entries)
+
+    def links(self) -> list[str]:
+        return [path for path, is_link in self._entries.items() if is_link]
+
+    def read(self, path: str) -> bytes | None:
+        real = self.resolve(path)
+        return self.content(real) if real else None
+
+    def resolve(self, path: str) -> str | None:
+        """`path` with no links or dots, or None if it leaves the tree or goes round in circles."""
+        if path.startswith("/"):
+            return None
+        real: list[str] = []
+        ahead = path.split("/")[::-1]
+        followed = 0
+        while ahead:
+            name = ahead.pop()
+            if name == "..":
+                if not real:
+                    return None
+                real.pop()
+            elif name not in ("", "."):
+                target = self.link("/".join([*real, name]))
+                if target is None:
+                    real.append(name)
+                elif target.startswith("/") or (followed := followed + 1) > _MOST_LINKS:
+                    return None
+                else:
+                    ahead += target.split("/")[::-1]
+        return "/".join(real)
+
+
+class StoredTree(Snapshot):
+    """A tree object, or the empty tree."""
+
+    def __init__(self, repository: Repository, id: pygit2.Oid | None) -> None:
+        self._repository = repository
+        self._id = id
+
+    def entries(self) -> Iterator[tuple[str, bool]]:
+        return self._differences(None, self._id, "")
+
+    def link(self, path: str) -> str | None:
+        mode, id = self._find(path)
+        return os.fsdecode(self._repository.blob(id)) if id and mode == LINK_MODE else None
+
+    def content(self, path: str) -> bytes | None:
+        mode, id = self._find(path)
+        return self._repository.blob(id) if id and mode not in (LINK_MODE, FOLDER_MODE) else None
+
+    def differing_from(self, other: StoredTree) -> list[str]:
+        return [path for path, _ in self._differences(other._id, self._id, "")]
+
+    def _list(self, id: pygit2.Oid | None) -> Listing:
+        return self._repository.listing(id) if id else {}
+
+    def _find(self, path: str) -> tuple[int, pygit2.Oid | None]:
+        mode, id = FOLDER_MODE, self._id
+        for name in path.split("/"):
+            mode, id = self._list(id if mode == FOLDER_MODE else None).get(name, (0, None))
+        return mode, id
+
+    def _differences(
+        self, old: pygit2.Oid | None, new: pygit2.Oid | None, prefix: str
+    ) -> Iterator[tuple[str, bool]]:
+        """The entries that differ, without opening folders that are the same."""
+        before, after = self._list(old), self._list(new)
+        for name in before.keys() | after.keys():
+            old_mode, old_id = before.get(name, (0, None))
+            new_mode, new_id = after.get(name, (0, None))
+            if old_id == new_id and (old_mode == LINK_MODE) == (new_mode == LINK_MODE):
+                continue
+            if FOLDER_MODE in (old_mode, new_mode):
+                yield from self._differences(
+                    old_id if old_mode == FOLDER_MODE else None,
+                    new_id if new_mode == FOLDER_MODE else None,
+                    f"{prefix}{name}/",
+                )
+            if old_mode not in (0, FOLDER_MODE) or new_mode not in (0, FOLDER_MODE):
+                yield prefix + name, new_mode == LINK_MODE
+
+
+class FolderTree(Snapshot):
+    def __init__(self, root: Path) -> None:
+        self._root = root.resolve()
+
+    def entries(self) -> Iterator[tuple[str, bool]]:
+        folders = [""]
+        while folders:
+            folder = folders.pop()
+            # One unreadable folder of build output should not stop the run.
+            if not os.access(self._root / folder, os.R_OK | os.X_OK):
+                continue
+            for entry in os.scandir(self._root / folder):
+                if entry.name == ".git":
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{folder}{entry.name}/")
+                else:
+                    yield folder + entry.name, entry.is_symlink()
+
+    def link(self, path: str) -> str | None:
+        place = self._root / path
+        if not os.path.islink(place):
+            return None
+        target = os.readlink(place)
+        return os.path.relpath(target, place.parent) if os.path.isabs(target) else target
+
+    def content(self, path: str) -> bytes | None:
+        place = self._root / path
+        return read_file(place) if os.path.isfile(place) and not place.is_symlink() else None
+
+
+class PatchedTree(Snapshot):
+    """`base`, with the named paths taken from another tree, or absent where that is None."""
+
+    def __init__(self, base: Snapshot, patches: Mapping[str, Snapshot | None]) -> None:
+        self._base = base
+        self._patches = patches
+
+    def entries(self) -> Iterator[tuple[str, bool]]:
+        yield from (entry for entry in self._base.entries() if entry[0] not in self._patches)
+        for path, source in self._patches.items():
+            if source and (
+                (is_link := bool(source.link(path))) or source.content(path) is not None
+            ):
+                yield path, is_link
+
+    def link(self, path: str) -> str | None:
+        source = self._patches.get(path, self._base)
+        return source.link(path) if source else None
+
+    def content(self, path: str) -> bytes | None:
+        source = self._patches.get(path, self._base)
+        return source.content(path) if source else None
+
+
+class LoneFile(FolderTree):
+    """One source file under a name of our choosing. Its folder supplies headers and no other C."""
+
+    def __init__(self, file: Path, name: str) -> None:
+        super().__init__(file.parent)
+        self._name = name
+        self._content = read_file(file)
+
+    def entries(self) -> Iterator[tuple[str, bool]]:
+        yield self._name, False
+        for header in (*self._root.glob("*.h"), *self._root.glob("*/*.h")):
+            yield header.relative_to(self._root).as_posix(), header.is_symlink()
+
+    def link(self, path: str) -> str | None:
+        return None if path == self._name else super().link(path)
+
+    def content(self, path: str) -> bytes | None:
+        return self._content if path == self._name else super().content(path)
+
+
+def read_file(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None

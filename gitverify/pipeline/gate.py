@@ -1,0 +1,67 @@
+"""What a commit claims and accepts, and whether its verdicts let it pass."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+
+from gitverify.verdict import CommitReport, FunctionVerdict, Verdict
+
+_CLAIM_TRAILER = r"(?i)^Verify:[ \t]*equivalent[ \t]*$"
+_ACCEPT_TRAILER = r"(?im)^Verify:[ \t]*accept[ \t]+([^\s,]+(?:,[ \t]*[^\s,]+)*)"
+_FINDINGS = (Verdict.REGRESSION, Verdict.CHANGED, Verdict.UNKNOWN)
+
+
+class Status(IntEnum):
+    """The command's exit status."""
+
+    PASSED = 0
+    FAILED = 1
+    ERROR = 2
+    UNDECIDED = 3
+
+
+def find_claim(messages: Sequence[str], patterns: Sequence[str]) -> str | None:
+    """The words that claim equivalence. Several commits claim it only if each of them does."""
+    claims = [_claim(message, patterns) for message in messages]
+    return claims[0] if claims and all(claims) else None
+
+
+def mark_accepted(functions: Iterable[FunctionVerdict], messages: Iterable[str]) -> None:
+    names = {
+        name.strip()
+        for message in messages
+        for listed in re.findall(_ACCEPT_TRAILER, message)
+        for name in listed.split(",")
+    }
+    for function in functions:
+        spellings = (function.name, f"{function.file}:{function.name}", function.old_name)
+        function.accepted = function.verdict in _FINDINGS and not names.isdisjoint(spellings)
+
+
+def function_status(function: FunctionVerdict, claim: str | None) -> Status:
+    if function.accepted:
+        return Status.PASSED
+    if function.verdict is Verdict.REGRESSION or (claim and function.verdict is Verdict.CHANGED):
+        return Status.FAILED
+    if claim and function.verdict is Verdict.UNKNOWN:
+        return Status.UNDECIDED
+    return Status.PASSED
+
+
+def commit_status(report: CommitReport) -> Status:
+    return worst(function_status(function, report.claim) for function in report.functions)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    order = (Status.PASSED, Status.UNDECIDED, Status.FAILED, Status.ERROR)
+    return max(statuses, key=order.index, default=Status.PASSED)
+
+
+def _claim(message: str, patterns: Sequence[str]) -> str | None:
+    text = message.replace("\r\n", "\n").strip()
+    for pattern in (_CLAIM_TRAILER, *patterns):
+        if match := re.search(pattern, text, re.MULTILINE):
+            return " ".join(match[0].split()) or pattern
+    return None

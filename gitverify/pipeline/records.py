@@ -1,0 +1,101 @@
+"""Verdicts as stored in notes: one self-contained JSON record a line."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import ValidationError
+
+from gitverify import __version__
+from gitverify.git.notes import read_note, update_note
+from gitverify.git.repository import Commit, Repository
+from gitverify.pipeline.request import Request
+from gitverify.verdict import CommitReport, FunctionVerdict, Model, tally
+
+# Paths are long, and the reproducer is a file on one machine.
+_NOT_STORED = {"witness": {"old_path", "new_path", "reproducer"}}
+
+
+class _Record(Model):
+    note: Literal[1]
+    summary: str
+    old: str | None
+    new: str
+    tool: str
+    settings: str
+    scope: list[str]
+    """The options that narrowed the run."""
+    claim: str | None
+    functions: list[FunctionVerdict]
+
+
+def store(repository: Repository, report: CommitReport, request: Request) -> None:
+    assert report.new is not None
+    scope = _scope(request)
+    # Written without `_Record`, whose validator would cost a commit with no C a tenth more.
+    line = json.dumps(
+        {
+            "note": 1,
+            "summary": tally(report.functions),
+            "old": report.old,
+            "new": report.new,
+            "tool": __version__,
+            "settings": request.settings.digest(),
+            "scope": scope,
+            "claim": report.claim,
+            "functions": [
+                function.model_dump(exclude_defaults=True, exclude=_NOT_STORED)
+                for function in report.functions
+            ],
+        }
+    )
+
+    def superseded(text: str) -> bool:
+        record = _parse(text)
+        if record is None:
+            return False  # Someone's remark, or a later version's record.
+        if record.new != report.new:
+            return not scope
+        return record.old == report.old and (not scope or record.scope == scope)
+
+    update_note(
+        repository,
+        report.new,
+        lambda lines: [line, *(text for text in lines if text != line and not superseded(text))],
+    )
+
+
+def stored(repository: Repository, commit: Commit) -> Iterator[CommitReport]:
+    """What the commit's note says, full runs first. A stale record gives a remark, no verdicts."""
+    records = [record for line in read_note(repository, commit.id) if (record := _parse(line))]
+    current = [record for record in records if record.new == commit.id]
+    for record in sorted(current, key=lambda record: (record.old != commit.parent, record.scope)):
+        remarks = [f"only {' '.join(record.scope)}"] if record.scope else []
+        if record.old != commit.parent:
+            remarks.append(f"compared with {(record.old or 'nothing')[:7]}")
+        yield CommitReport(
+            record.old, commit.id, commit.subject, record.functions, record.claim, remarks=remarks
+        )
+    if records and not current:
+        remark = f"stale: copied from {records[0].new[:7]}; run `git verify {commit.id[:7]}`"
+        yield CommitReport(commit.parent, commit.id, commit.subject, remarks=[remark], stale=True)
+
+
+def _scope(request: Request) -> list[str]:
+    scope = []
+    if request.function:
+        scope += ["--function", request.function]
+    if request.verifier != "auto":
+        scope += ["--verifier", request.verifier]
+    if request.paths:
+        scope += ["--", *sorted(request.paths)]
+    return scope
+
+
+def _parse(line: str) -> _Record | None:
+    try:
+        return _Record.model_validate(json.loads(line))
+    except (json.JSONDecodeError, ValidationError):
+        return None

@@ -1,0 +1,30 @@
+"""The report for programs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import TextIO
+
+from gitverify.pipeline.gate import commit_status
+from gitverify.verdict import CommitReport
+
+SCHEMA = 1
+
+
+def write_json(reports: Iterable[CommitReport], stream: TextIO) -> None:
+    commits = [
+        {
+            "old": report.old,
+            "new": report.new,
+            "subject": report.subject,
+            "claim": report.claim,
+            "gate": commit_status(report).name.lower(),
+            "stale": report.stale,
+            "remarks": list(report.remarks),
+            "functions": [function.model_dump() for function in report.functions],
+            "properties": [],
+        }
+        for report in reports
+    ]
+    print(json.dumps({"schema": SCHEMA, "commits": commits}, indent=2), file=stream)

@@ -1,0 +1,53 @@
+"""Which files a C compiler might read."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from posixpath import basename
+
+from gitverify.tree import Change
+
+_C_SUFFIXES = (".c", ".h", ".inc", ".inl", ".def", ".i", ".x", ".tbl", ".h.in", ".H")
+_FOREIGN = re.compile(
+    r"(\.(md|rst|adoc|html|tex|py|sh|pl|rb|yml|yaml|toml|cmake|mk|am|ac|m4|png|jpg|svg|pdf)"
+    r"|(^|/)(Makefile|CMakeLists\.txt|README|LICENSE|COPYING|\.git\w+))$"
+)
+
+
+def is_c(path: str) -> bool:
+    return path.endswith(_C_SUFFIXES)
+
+
+def cannot_be_c(path: str) -> bool:
+    """Whether the name says that the file is in a language that no C compiler accepts."""
+    return _FOREIGN.search(path) is not None
+
+
+def could_affect_c(change: Change, macros: list[str]) -> bool:
+    """Whether a changed file is C, or has a name that C source or one of `macros` mentions.
+
+    Any mention counts, not only one in `#include`, since the name may get there through a macro.
+    """
+    changed = {path for file in change.files for path in file if path and not cannot_be_c(path)}
+    if any(map(is_c, changed)):
+        return True
+    names = {os.fsencode(basename(path)) for path in changed}
+    if not names:
+        return False
+    mention = re.compile(b"|".join(map(re.escape, names)))
+    if mention.search(os.fsencode(" ".join(macros))):
+        return True
+    # No source changed, so the new version's sources stand for both.
+    unread: list[str] = []
+    others: dict[bytes, list[str]] = defaultdict(list)
+    for path in change.new.paths():
+        (unread if is_c(path) else others[os.fsencode(basename(path))]).append(path)
+    while unread:
+        content = change.new.read(unread.pop()) or b""
+        if mention.search(content):
+            return True
+        for included in re.findall(rb'include\s*["<]([^">\n]+)', content):
+            unread += others.pop(basename(included), [])
+    return False
