@@ -39,9 +39,7 @@ class Invocation(NamedTuple):
 
 def verify(
     context: typer.Context,
-    operands: Annotated[
-        list[str] | None, typer.Argument(metavar="REV", hidden=True)
-    ] = None,
+    operands: Annotated[list[str] | None, typer.Argument(metavar="REV", hidden=True)] = None,
     staged: Annotated[bool, typer.Option("--staged", help="Compare the index with HEAD.")] = False,
     no_index: Annotated[
         bool, typer.Option("--no-index", help="Compare two files or folders.")
