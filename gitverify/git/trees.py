@@ -87,6 +87,10 @@ class StoredTree(Snapshot):
         mode, id = self._find(path)
         return self._repository.blob(id) if id and mode not in (LINK_MODE, FOLDER_MODE) else None
 
+    def read(self, path: str) -> bytes | None:
+        # A lookup in git's trees never crosses a link, so a hit needs no resolving.
+        return self.content(path) or super().read(path)
+
     def differing_from(self, other: StoredTree) -> list[str]:
         return [path for path, _ in self._differences(other._id, self._id, "")]
 
