@@ -1,0 +1,183 @@
+"""One version of a project: its translation units, and what a linker would make of them."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitverify.deadline import Deadline
+from gitverify.errors import Unsupported
+from gitverify.frontend.compile_commands import Options, find_compile_commands
+from gitverify.frontend.declaration import Declaration
+from gitverify.frontend.layout import Layout, closeness, is_auxiliary
+from gitverify.frontend.loading import Loading
+from gitverify.frontend.search import TextSearch
+from gitverify.frontend.toolchain import Toolchain
+from gitverify.frontend.unit import Unit
+from gitverify.tree import Tree
+
+if TYPE_CHECKING:
+    from gitverify.settings import Settings
+
+Definition = tuple[Unit, Declaration]
+
+
+class Codebase:
+    def __init__(
+        self,
+        tree: Tree,
+        toolchain: Toolchain,
+        settings: Settings,
+        generated: Tree | None,
+        scratch: Path,
+    ) -> None:
+        self.tree = tree
+        self.settings = settings
+        self._database = find_compile_commands(generated, tree)
+        flags = self._database.semantic_flags if self._database else ()
+        self.toolchain = Toolchain((*toolchain.command, *flags)) if flags else toolchain
+        self.layout = Layout(tree, self.toolchain)
+        self.search = TextSearch(self.layout)
+        self.changed_files: set[str] = set()
+        """The files that differ from the other version's. `Impact` fills this in."""
+        self._focus: list[Unit] = []
+        self._owners: dict[str, str] = {}
+        self._generated = generated
+        self._scratch = scratch
+        self._units: dict[str, Unit | Unsupported] = {}
+        self._bindings: dict[tuple[str, str], Definition | None] = {}
+
+    def unit(self, path: str) -> Unit:
+        load([(self, path)])
+        found = self._units[path]
+        if isinstance(found, Unsupported):
+            raise Unsupported(found.cause, found.file, found.line, found.remedy)
+        return found
+
+    def focus_on(self, unit: Unit) -> None:
+        """Makes the plain keys of what `unit` exports mean its definitions, if they are free."""
+        self._focus.append(unit)
+        for declaration in unit.contents:
+            if not declaration.is_system:
+                for name in filter(unit.exports, declaration.names):
+                    self._owners.setdefault(name, unit.path)
+
+    def definition(self, name: str, near: Unit) -> Definition | None:
+        """What a linker would bind the name to; None if it has no body in the repository."""
+        if (name, near.path) not in self._bindings:
+            found = self._within(near, name)
+            if found is None and not near.is_internal(name):
+                found = self._search(near.alias(name) or name, near.path)
+                found = found or self._search_beside_header(name, near)
+            elif near.is_weak(name):
+                found = self._search(name, near.path, accept_weak=False) or found
+            self._bindings[name, near.path] = found
+        return self._bindings[name, near.path]
+
+    def locate(self, key: str) -> Definition | None:
+        """The definition that `Unit.key` gives this key."""
+        path, _, name = key.rpartition(":")
+        if path:
+            return self._within(self.unit(path), name)
+        if name in self._owners:
+            return self._within(self.unit(self._owners[name]), name)
+        loaded = [unit for unit in self._units.values() if isinstance(unit, Unit)]
+        declaring = [unit for unit in [*self._focus, *loaded] if unit.declarations(name)]
+        near = next((unit for unit in declaring if not unit.is_internal(name)), None)
+        return self.definition(name, near) if near else self._search(name, "")
+
+    def _within(self, unit: Unit, name: str) -> Definition | None:
+        seen = set()
+        while (found := unit.definition(name)) is None and name not in seen:
+            seen.add(name)
+            name = unit.alias(name) or name
+        # A system header's inline function stands in for a library's, unless it is static.
+        if found is None or (found.is_system and not unit.is_internal(name)):
+            return None
+        return unit, found
+
+    def _search(self, name: str, near: str, accept_weak: bool = True) -> Definition | None:
+        weak = None
+        for path in self._candidates(name, near):
+            if found := self._exported_by(path, name, near):
+                if not found[0].is_weak(name) or (accept_weak and path.endswith(f"/{name}.c")):
+                    return found
+                weak = weak or found
+        return weak if accept_weak else None
+
+    def _search_beside_header(self, name: str, near: Unit) -> Definition | None:
+        """A name that a macro pastes together is in no file's text; try x.c for a name in x.h."""
+        for header in (each.file for each in near.declarations(name) if not each.is_system):
+            source = header.rpartition("/")[2].removesuffix(".h") + ".c"
+            for path in self.layout.ending_in(source, header)[:1]:
+                if found := self._exported_by(path, name, near.path):
+                    return found
+        return None
+
+    def _exported_by(self, path: str, name: str, near: str) -> Definition | None:
+        try:
+            unit = self.unit(path)
+        except Unsupported:
+            if path in self.changed_files:
+                raise
+            return None
+        if unit.is_internal(name) or self._is_another_program(unit, near):
+            return None
+        return self._within(unit, name)
+
+    def _is_another_program(self, unit: Unit, near: str) -> bool:
+        asker = self._units.get(near)
+        return "main" in unit.functions and isinstance(asker, Unit) and "main" in asker.functions
+
+    def _candidates(self, name: str, near: str) -> Iterator[str]:
+        """Files that seem to define the name, best first. The tree is read only if need be."""
+
+        def linkable(paths: list[str]) -> Iterator[str]:
+            for path in self.layout.ranked(paths, near):
+                apart = is_auxiliary(path) and near and not is_auxiliary(near)
+                if path != near and not (apart and closeness(path, near) < closeness(near, near)):
+                    yield path
+
+        if name.startswith("__builtin_"):
+            return
+        if self.layout.is_freestanding:  # A C library names each file after its function.
+            yield from linkable(self.layout.ending_in(f"{name}.c", near))
+        compared = [unit.path for unit in self._focus if self._within(unit, name)]
+        yield from linkable(list({*compared, *self.search.defining(name)}))
+
+    def _start(self, path: str) -> Loading:
+        known = self._database.options(path, self.tree) if self._database else Options()
+        options = Options(
+            (*self.settings.include, *known.folders),
+            known.forced,
+            (*known.flags, *(f"-D{macro}" for macro in self.settings.define if macro)),
+        )
+        return Loading(path, self.layout, self._generated, options, self.toolchain, self._scratch)
+
+
+def load(wanted: Iterable[tuple[Codebase, str]], deadline: Deadline | None = None) -> None:
+    """Preprocesses units side by side. A failure is kept, for `Codebase.unit` to raise."""
+    running: deque[tuple[Codebase, str, Loading]] = deque()
+
+    def finish_oldest() -> None:
+        codebase, path, loading = running.popleft()
+        try:
+            codebase._units[path] = Unit(path, *loading.finish(), codebase._owners)
+        except Unsupported as error:
+            codebase._units[path] = error
+
+    for codebase, path in dict.fromkeys(wanted):
+        if deadline and deadline.passed:
+            break
+        if path not in codebase._units:
+            try:
+                running.append((codebase, path, codebase._start(path)))
+            except Unsupported as error:
+                codebase._units[path] = error
+        if len(running) > (os.cpu_count() or 1):
+            finish_oldest()
+    while running:
+        finish_oldest()

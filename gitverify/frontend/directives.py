@@ -1,0 +1,117 @@
+"""A source file before preprocessing: what it includes, and which parts hang on an #if."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8
+from functools import cached_property, lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from gitverify.frontend.tokens import LITERAL
+
+_LITERAL = LITERAL.replace(r"\\.", r"\\[\s\S]")  # In a source file it can span lines.
+_COMMENT = re.compile(rf"/\*[\s\S]*?\*/|//(?:.*\\\n)*.*|{_LITERAL}|\\\n")
+_DIRECTIVE = re.compile(r"\n[ \t\f\0]*#[ \t\0]*(\w+)(.*)")
+_HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
+_INDIRECT_NAME = re.compile(r'"([\w./-]+\.(?:h|c|inc|def))"|<([\w./-]+\.h)>')
+_JOIN = "\0"  # Stands for a line end that does not end the logical line.
+
+
+class Include(NamedTuple):
+    name: str
+    quoted: bool
+    certain: bool = True
+    """False for a name in a #define or `__has_include`, which may never be included."""
+
+
+class Branch(NamedTuple):
+    """One arm of a conditional: from its directive's line up to that of the next one."""
+
+    start: int
+    end: int
+    directive: str
+    probe: str
+    """A macro that the instrumented text defines in this arm."""
+
+
+class SourceFile:
+    def __init__(self, content: bytes) -> None:
+        self.text = re.sub(r"\r\n?", "\n", content.removeprefix(BOM_UTF8).decode("latin-1"))
+        self.digest = blake2b(self.text.encode("latin-1"), digest_size=10).hexdigest()
+        self.includes: list[Include] = []
+        self.branches: list[Branch] = []
+        self.embeds: list[str] = []
+        self._rewrites: dict[int, str] = {}
+        self.code = "\n" + _COMMENT.sub(_blank, self.text.replace(_JOIN, " "))
+        self._scan()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Each line without its comments."""
+        return self.code.replace(_JOIN, "\n").split("\n")[1:]
+
+    def reads_like(self, other: SourceFile) -> bool:
+        """Whether the two differ only in comments, indentation and blank lines."""
+        if 'R"(' in self.text:  # In a raw string these are content.
+            return self.text == other.text
+        return _logical_lines(self.code) == _logical_lines(other.code)
+
+    @cached_property
+    def instrumented(self) -> bytes:
+        """The text with a probe in each branch, and with true line numbers despite any #line."""
+        lines = self.text.split("\n")
+        for line, template in self._rewrites.items():
+            lines[line - 1] = template.replace("{}", lines[line - 1])
+        return "\n".join([*lines, "", ""]).encode("latin-1")
+
+    def _scan(self) -> None:
+        opened: list[Branch] = []
+        line = counted = 0
+        for match in _DIRECTIVE.finditer(self.code):
+            word, rest = match[1], match[2].replace(_JOIN, " ")
+            line += sum(self.code.count(end, counted, match.end()) for end in ("\n", _JOIN))
+            counted = match.end()
+            first = line - match[0].count(_JOIN)
+            if word.startswith(("el", "endif")) and opened:
+                self.branches.append(opened.pop()._replace(end=first))
+                self._rewrites[line] = f"{{}}\n#line {line + 1}"
+            if word.startswith(("if", "el")):
+                probe = f"__gitverify_{self.digest}_{first}"
+                opened.append(Branch(first, 0, " ".join([f"#{word}", *rest.split()]), probe))
+                self._rewrites[line] = f"{{}}\n#define {probe} taken{probe}\n#line {line + 1}"
+            elif (word == "line" or word.isdigit()) and first == line:
+                self._rewrites[line] = ""
+            if word in ("include", "include_next", "import", "embed"):
+                self._note_include(word, rest)
+            elif word in ("define", "if", "elif") and "." in rest:
+                self.includes += indirect_includes(rest)
+
+    def _note_include(self, word: str, rest: str) -> None:
+        named = _HEADER_NAME.match(rest)
+        if named:
+            self.includes.append(Include(named[1] or named[2], quoted=bool(named[1])))
+        if word == "embed":
+            self.embeds.append(named[1] or named[2] if named else rest)
+
+
+@lru_cache(maxsize=512)
+def source_file(content: bytes) -> SourceFile:
+    return SourceFile(content)
+
+
+def indirect_includes(text: str) -> list[Include]:
+    """File names in a macro's body, which a computed #include may use."""
+    names = _INDIRECT_NAME.findall(text)
+    return [Include(quoted or angled, bool(quoted), certain=False) for quoted, angled in names]
+
+
+def _logical_lines(code: str) -> list[str]:
+    return list(filter(None, (line.strip(" \t") for line in code.replace(_JOIN, "").split("\n"))))
+
+
+def _blank(match: re.Match[str]) -> str:
+    text = match[0]
+    if text[0] in "\"'":
+        return text.replace("\\\n", _JOIN)
+    return " " * (text[0] == "/") + _JOIN * text.count("\n")

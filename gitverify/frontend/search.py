@@ -1,0 +1,113 @@
+"""Narrows a question about the whole tree to a few files, by their text alone.
+
+The answers err towards more files; preprocessing them settles it.
+"""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from gitverify.frontend.directives import source_file
+from gitverify.frontend.layout import Layout
+
+SOURCE_SUFFIXES = (".c", ".h", ".inc", ".inl", ".def", ".tbl", ".incl", ".ch")
+
+
+class TextSearch:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._includers: dict[str, list[str]] = {}
+        self._definers: dict[str, list[str]] = {}
+
+    def defining(self, name: str) -> list[str]:
+        """The .c files that seem to define a name, themselves or in a file that they include."""
+        if name not in self._definers:
+            self._definers[name] = self.units_of(self.files_defining(name))
+        return self._definers[name]
+
+    def files_defining(self, name: str) -> list[str]:
+        return [path for path in self._having(name) if _seems_to_define(self._code(path), name)]
+
+    def using(self, name: str) -> list[str]:
+        """The .c files that mention a name, or include a header that does more than declare it."""
+        declaration = re.compile(
+            rf"^(?:\w|\s*extern\b)[^{{}}=\n]*\b{re.escape(name)}\b[^{{=\n]*;", re.M
+        )
+        return self.units_of(
+            path
+            for path in self._having(name)
+            if path.endswith(".c") or name in declaration.sub("", self._code(path))
+        )
+
+    def units_of(self, paths: Iterable[str]) -> list[str]:
+        """The .c files among `paths`, and those that may include one of the others."""
+        reached = dict.fromkeys(paths)
+        pending = [path for path in reached if not path.endswith(".c")]
+        while pending:
+            fresh = [path for path in self.including(pending.pop()) if path not in reached]
+            reached.update(dict.fromkeys(fresh))
+            pending += [path for path in fresh if not path.endswith(".c")]
+        return sorted(path for path in reached if path.endswith(".c"))
+
+    def including(self, path: str) -> list[str]:
+        """The files that name this one as an #include does."""
+        if path not in self._includers:
+            self._includers[path] = self._including(path, self._files)
+        return self._includers[path]
+
+    def neighbours_including(self, path: str) -> list[str]:
+        """Like `including`, for the price of reading one folder."""
+        folder = posixpath.dirname(path)
+        return self._including(path, (p for p in self._files if p.rpartition("/")[0] == folder))
+
+    def _including(self, path: str, candidates: Iterable[str]) -> list[str]:
+        name = os.fsencode(posixpath.basename(path))
+        spelling = re.compile(rb'["<]((?:[^"<>\n]*/)?%b)[">]' % re.escape(name))
+        found = []
+        for candidate in candidates:
+            content = self._layout.read(candidate) or b""
+            if name in content and candidate != path:
+                for spelled in spelling.findall(content):
+                    tail = posixpath.normpath(os.fsdecode(spelled)).rpartition("../")[2]
+                    if f"/{path}".endswith(f"/{tail}"):
+                        found.append(candidate)
+                        break
+        return found
+
+    @cached_property
+    def _files(self) -> list[str]:
+        sources = (path for path in self._layout.paths if path.endswith(SOURCE_SUFFIXES))
+        return [path for path in sources if not self._layout.is_foreign(path)]
+
+    def _having(self, name: str) -> list[str]:
+        word = name.encode("latin-1", "replace")
+        whole = re.compile(rb"%b\b(?<!\w%b)" % (re.escape(word), re.escape(word)))
+        return [path for path in self._files if whole.search(self._layout.read(path) or b"")]
+
+    def _code(self, path: str) -> str:
+        return source_file(self._layout.read(path) or b"").code
+
+
+def _seems_to_define(code: str, name: str) -> bool:
+    """Whether the name occurs outside all braces, other than in a plain declaration."""
+    for found in re.finditer(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", code):
+        before = code[code.rfind("\n", 0, found.start()) + 1 : found.start()]
+        after = code[found.end() : found.end() + 2000]
+        if before.lstrip().startswith("#") or re.match(
+            r"\s*\((?:[^{}();]|\([^()]*\))*\)\s*;", after
+        ):
+            continue
+        if re.match(r"\s*(?:OF|__P|Z_ARG)\s*\(\(", after) or re.search(
+            r"\b(?:struct|union)\s+$", before
+        ):
+            continue
+        # Conditionals can unbalance the braces, so an unindented line counts as well.
+        depth = code.count("{", 0, found.start()) - code.count("}", 0, found.start())
+        declares = re.match(r"\s*extern\b[^={]*;", before + after)
+        if (depth <= 0 or not before[:1].isspace()) and not declares:
+            return True
+    return False

@@ -1,0 +1,208 @@
+"""Chooses the units that a change can reach, and has both versions of them preprocessed."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from gitverify.deadline import Deadline
+from gitverify.errors import Unsupported
+from gitverify.frontend import templates
+from gitverify.frontend.codebase import Codebase, load
+from gitverify.frontend.comparison import UnitPair
+from gitverify.frontend.directives import SourceFile, source_file
+from gitverify.frontend.edits import Gap
+from gitverify.frontend.inactive import Version, inactive_edits
+from gitverify.frontend.layout import is_auxiliary
+from gitverify.frontend.search import SOURCE_SUFFIXES
+from gitverify.frontend.unit import Unit
+from gitverify.tree import FileChange
+
+_TEMPLATES = tuple(f".h{suffix}" for suffix in templates.SUFFIXES)
+
+
+class Survey:
+    def __init__(
+        self,
+        old: Codebase,
+        new: Codebase,
+        files: Sequence[FileChange],
+        is_wanted: Callable[[str], bool],
+        deadline: Deadline,
+    ) -> None:
+        self.old = old
+        self.new = new
+        self.pairs: dict[str, UnitPair] = {}
+        """The units under comparison by their latest path, the product's own before its tests."""
+        self.is_complete = True
+        """False if a unit that the change may reach was left out or did not preprocess."""
+        self._is_wanted = is_wanted
+        self._deadline = deadline
+        self._old_paths = {file.new: file.old for file in files if file.new}
+        self._new_paths = {file.old: file.new for file in files if file.old}
+        self._compared: dict[str, UnitPair | Unsupported] = {}
+        self._failures: list[Gap] = []
+        self._edited = [file for file in files if self._is_code_edit(file)]
+        old.changed_files = set(self._new_paths)
+        new.changed_files = set(self._old_paths)
+        self._cover_changed_files()
+
+    def pair(self, path: str) -> UnitPair:
+        """Both versions of any unit. Raises Unsupported if either does not preprocess."""
+        if path not in self._compared:
+            sides = self._sides(path)
+            load((codebase, name) for codebase, name in sides if name)
+            try:
+                old, new = (codebase.unit(name) if name else None for codebase, name in sides)
+                self._compared[path] = UnitPair(old, new)
+            except Unsupported as error:
+                self._compared[path] = error
+        found = self._compared[path]
+        if isinstance(found, Unsupported):
+            raise found
+        return found
+
+    def preprocessed(self, paths: Sequence[str]) -> Iterator[UnitPair]:
+        """The pairs of those units that preprocess."""
+        self._load(paths)
+        for path in dict.fromkeys(paths):
+            with suppress(Unsupported):
+                yield self.pair(path)
+
+    def is_touched(self, unit: Unit) -> bool:
+        """Whether a unit of the new version may differ from the old one."""
+        return unit.path in self.pairs or not self.new.changed_files.isdisjoint(unit.files)
+
+    def add(self, paths: Iterable[str]) -> list[UnitPair]:
+        """Brings units under comparison, and returns those that preprocess."""
+        ordered = sorted(set(paths), key=lambda path: (is_auxiliary(path), path))
+        self._load(path for path in ordered if path not in self.pairs)
+        late = []
+        for path in ordered:
+            if path in self.pairs:
+                continue
+            if self._deadline.passed and path not in self.new.changed_files:
+                late.append(path)
+                continue
+            try:
+                self.pairs[path] = pair = self.pair(path)
+            except Unsupported as error:
+                self._note_failure(path, error)
+                continue
+            for codebase, unit in ((self.old, pair.old), (self.new, pair.new)):
+                if unit:
+                    codebase.focus_on(unit)
+        if late:
+            self.is_complete = False
+            cause = f"time ran out before {len(late)} affected files were read"
+            self._failures.append(_file_gap(late[0], cause, "raise --budget"))
+        return [self.pairs[path] for path in ordered if path in self.pairs]
+
+    def gaps(self) -> Iterator[Gap]:
+        yield from self._failures
+        for file in self._edited:
+            if not (file.old and file.new) or self._reads_alike(file):
+                continue
+            old, new = self._version(self.old, file.old), self._version(self.new, file.new)
+            if old and new:
+                yield from inactive_edits(old, new)
+            elif not (old or new) and all(gap.file != file.new for gap in self._failures):
+                cause = "nothing that is compiled for this target includes the file"
+                yield _file_gap(file.new, cause, "choose a compiler or `define` that uses it")
+
+    def _cover_changed_files(self) -> None:
+        paths = [file.new or file.old or "" for file in self._edited]
+        paths = [path for path in paths if not self._codebase(path).layout.is_foreign(path)]
+        sources = [path for path in paths if path.endswith(".c")]
+        fragments = [
+            path for path in sources if self._codebase(path).search.neighbours_including(path)
+        ]
+        self._load(path for path in sources if path not in fragments)
+        fragments += [path for path in sources if path not in fragments and self._is_empty(path)]
+        includers = {
+            path: self._includers(path)
+            for path in paths
+            if path in fragments or path not in sources
+        }
+        # A test that includes the file under test does not make that file a mere fragment.
+        whole = [
+            path
+            for path in sources
+            if all(is_auxiliary(unit) > is_auxiliary(path) for unit in includers.get(path, []))
+            and not (includers.get(path) and self._is_empty(path))
+        ]
+        self.add(
+            [*whole, *(unit for path in includers if path not in whole for unit in includers[path])]
+        )
+        read = {
+            file
+            for pair in self.pairs.values()
+            for unit in (pair.old, pair.new)
+            if unit
+            for file in unit.files
+        }
+        # What nothing includes is read on its own, as a header-only library would be.
+        self.add(path for path in paths if path not in read and path.endswith((".c", ".h")))
+
+    def _includers(self, path: str) -> list[str]:
+        header = path[: path.rindex(".h") + 2] if path.endswith(_TEMPLATES) else path
+        search = self._codebase(path).search
+        direct = search.including(header)
+        if header != path and self.new.layout.is_freestanding:
+            direct = search.including(f"bits/{posixpath.basename(header)}")
+        units = search.units_of(direct)
+        wanted = [unit for unit in units if self._is_wanted(unit)]
+        self.is_complete &= wanted == units
+        return wanted or (units if self._is_wanted(path) else [])
+
+    def _is_empty(self, path: str) -> bool:
+        try:
+            pair = self.pair(path)
+        except Unsupported:
+            return True
+        units = [unit for unit in (pair.old, pair.new) if unit]
+        return not any(unit.functions for unit in units)
+
+    def _note_failure(self, path: str, error: Unsupported) -> None:
+        self.is_complete = False
+        # An untouched example that needs some other library would be a gap at every header edit.
+        touched = path in self.new.changed_files or path in self.old.changed_files
+        if touched or not is_auxiliary(path):
+            place = f"{error.file}:{error.line}: " if error.file != path else ""
+            gap = _file_gap(path, f"it does not preprocess: {place}{error.cause}", error.remedy)
+            self._failures.append(gap if place else gap._replace(line=error.line))
+
+    def _load(self, paths: Iterable[str]) -> None:
+        sides = (side for path in paths for side in self._sides(path))
+        load(((codebase, name) for codebase, name in sides if name), self._deadline)
+
+    def _sides(self, path: str) -> list[tuple[Codebase, str | None]]:
+        if path in self._old_paths:
+            return [(self.old, self._old_paths[path]), (self.new, path)]
+        return [(self.old, path), (self.new, self._new_paths.get(path, path))]
+
+    def _codebase(self, path: str) -> Codebase:
+        return self.new if path in self._old_paths else self.old
+
+    def _version(self, codebase: Codebase, path: str) -> Version | None:
+        units = (pair.new if codebase is self.new else pair.old for pair in self.pairs.values())
+        readers = [unit for unit in units if unit and path in unit.files]
+        taken = frozenset().union(*(unit.taken for unit in readers))
+        return Version(path, _source(codebase, path), taken) if readers else None
+
+    def _is_code_edit(self, file: FileChange) -> bool:
+        if not any(path and path.endswith((*SOURCE_SUFFIXES, *_TEMPLATES)) for path in file):
+            return False
+        return file.old != file.new or not self._reads_alike(file)
+
+    def _reads_alike(self, file: FileChange) -> bool:
+        return _source(self.old, file.old or "").reads_like(_source(self.new, file.new or ""))
+
+
+def _source(codebase: Codebase, path: str) -> SourceFile:
+    return source_file(codebase.layout.read(path) or b"")
+
+
+def _file_gap(path: str, cause: str, remedy: str) -> Gap:
+    return Gap(path, 1, posixpath.basename(path), cause, remedy)
