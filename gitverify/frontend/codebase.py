@@ -62,8 +62,7 @@ class Codebase:
         self._focus.append(unit)
         for declaration in unit.contents:
             if not declaration.is_system:
-                for name in filter(unit.exports, declaration.names):
-                    self._owners.setdefault(name, unit.path)
+                self._claim(unit, declaration)
 
     def definition(self, name: str, near: Unit) -> Definition | None:
         """What a linker would bind the name to; None if it has no body in the repository."""
@@ -75,6 +74,8 @@ class Codebase:
             elif near.is_weak(name):
                 found = self._search(name, near.path, accept_weak=False) or found
             self._bindings[name, near.path] = found
+            if found:  # So that `locate` leads back to this very definition.
+                self._claim(*found)
         return self._bindings[name, near.path]
 
     def locate(self, key: str) -> Definition | None:
@@ -88,6 +89,10 @@ class Codebase:
         declaring = [unit for unit in [*self._focus, *loaded] if unit.declarations(name)]
         near = next((unit for unit in declaring if not unit.is_internal(name)), None)
         return self.definition(name, near) if near else self._search(name, "")
+
+    def _claim(self, unit: Unit, declaration: Declaration) -> None:
+        for name in filter(unit.exports, declaration.names):
+            self._owners.setdefault(name, unit.path)
 
     def _within(self, unit: Unit, name: str) -> Definition | None:
         seen = set()
@@ -129,8 +134,11 @@ class Codebase:
         return self._within(unit, name)
 
     def _is_another_program(self, unit: Unit, near: str) -> bool:
+        if "main" not in unit.functions or not near:
+            return False
         asker = self._units.get(near)
-        return "main" in unit.functions and isinstance(asker, Unit) and "main" in asker.functions
+        has_its_own = isinstance(asker, Unit) and "main" in asker.functions
+        return has_its_own or is_auxiliary(unit.path) > is_auxiliary(near)
 
     def _candidates(self, name: str, near: str) -> Iterator[str]:
         """Files that seem to define the name, best first. The tree is read only if need be."""

@@ -11,12 +11,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gitverify.errors import UsageError
-from gitverify.frontend.layout import closeness
+from gitverify.frontend.layout import closeness, is_inside
 from gitverify.tree import Tree
 
 _PLACES = ("compile_commands.json", "build/compile_commands.json")
 _OPTION = re.compile(r"(-I|-isystem|-iquote|-idirafter|-D|-U|-include(?!-))(.*)", re.DOTALL)
 _STANDARD = re.compile(r"-std=(?:c|gnu|iso9899:)\d\w+|-ansi")
+# A pull request can supply the database, so it cannot open up just any folder of the machine.
+_HEADER_FOLDER = re.compile(r"^/(?:.*/)?(?:include|inc|headers)(?:/|$)", re.IGNORECASE)
 _SEMANTIC_FLAGS = ("-fwrapv", "-funsigned-char", "-fsigned-char")
 
 
@@ -70,7 +72,7 @@ class CompileCommands:
                 flags.append(option + value)
             elif option == "-include":
                 forced.append(value if tree.read(place) is None and "/" not in value else place)
-            else:
+            elif is_inside(place) or _HEADER_FOLDER.search(place):
                 folders.append(place)
         return Options(tuple(folders), tuple(forced), tuple(flags))
 

@@ -15,6 +15,11 @@ _COMMENT = re.compile(rf"/\*[\s\S]*?\*/|//(?:.*\\\n)*.*|{_LITERAL}|\\\n")
 _DIRECTIVE = re.compile(r"\n[ \t\f\0]*#[ \t\0]*(\w+)(.*)")
 _HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _INDIRECT_NAME = re.compile(r'"([\w./-]+\.(?:h|c|inc|def))"|<([\w./-]+\.h)>')
+_PROTOTYPE = re.compile(
+    r"^(?!typedef|return|else)\w[\w \t*]*(?:\([\w *]+\)[ \t]|[ \t*]|\n)(?=\w*[a-z])(\w+) ?"
+    r"\((?!\*)[^;{}#=\"]*\);",
+    re.MULTILINE,
+)
 _JOIN = "\0"  # Stands for a line end that does not end the logical line.
 
 
@@ -41,7 +46,7 @@ class SourceFile:
         self.digest = blake2b(self.text.encode("latin-1"), digest_size=10).hexdigest()
         self.includes: list[Include] = []
         self.branches: list[Branch] = []
-        self.embeds: list[str] = []
+        self.embeds = False
         self._rewrites: dict[int, str] = {}
         self.code = "\n" + _COMMENT.sub(_blank, self.text.replace(_JOIN, " "))
         self._scan()
@@ -56,6 +61,11 @@ class SourceFile:
         if 'R"(' in self.text:  # In a raw string these are content.
             return self.text == other.text
         return _logical_lines(self.code) == _logical_lines(other.code)
+
+    def redeclared_functions(self, other: SourceFile) -> set[str] | None:
+        """If the two differ in nothing but prototypes, the names in those that differ."""
+        (rest, mine), (other_rest, theirs) = _prototypes(self.code), _prototypes(other.code)
+        return {name for _, name, _ in mine ^ theirs} if rest == other_rest else None
 
     @cached_property
     def instrumented(self) -> bytes:
@@ -82,17 +92,12 @@ class SourceFile:
                 self._rewrites[line] = f"{{}}\n#define {probe} taken{probe}\n#line {line + 1}"
             elif (word == "line" or word.isdigit()) and first == line:
                 self._rewrites[line] = ""
-            if word in ("include", "include_next", "import", "embed"):
-                self._note_include(word, rest)
+            self.embeds |= word == "embed"
+            if word in ("include", "include_next", "import"):
+                if named := _HEADER_NAME.match(rest):
+                    self.includes.append(Include(named[1] or named[2], quoted=bool(named[1])))
             elif word in ("define", "if", "elif") and "." in rest:
                 self.includes += indirect_includes(rest)
-
-    def _note_include(self, word: str, rest: str) -> None:
-        named = _HEADER_NAME.match(rest)
-        if named:
-            self.includes.append(Include(named[1] or named[2], quoted=bool(named[1])))
-        if word == "embed":
-            self.embeds.append(named[1] or named[2] if named else rest)
 
 
 @lru_cache(maxsize=512)
@@ -108,6 +113,18 @@ def indirect_includes(text: str) -> list[Include]:
 
 def _logical_lines(code: str) -> list[str]:
     return list(filter(None, (line.strip(" \t") for line in code.replace(_JOIN, "").split("\n"))))
+
+
+def _prototypes(code: str) -> tuple[list[str], set[tuple[int, str, str]]]:
+    """The other lines; and each prototype's place among them, name and text."""
+    rest: list[str] = []
+    found = set()
+    end = 0
+    for match in _PROTOTYPE.finditer(code):
+        rest += _logical_lines(code[end : match.start()])
+        found.add((len(rest), match[1], " ".join(_logical_lines(match[0]))))
+        end = match.end()
+    return rest + _logical_lines(code[end:]), found
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ from gitverify.frontend.edits import Gap
 from gitverify.frontend.tokens import KEYWORDS, WORD
 
 _NEVER_C = re.compile(r"#(?:el)?if 0|#ifdef __cplusplus|#if defined ?\(? ?__cplusplus ?\)?")
-_HARMLESS = re.compile(r"#\s*(?:endif|error|warning)\b")
+_HARMLESS = re.compile(r"\s*(?:#\s*(?:endif|error|warning)\b|$)")
 
 
 class Version(NamedTuple):
@@ -25,15 +25,21 @@ class Version(NamedTuple):
 def inactive_edits(old: Version, new: Version) -> list[Gap]:
     """One gap for each function or macro with such an edit."""
     hidden = [_hidden_lines(version) for version in (old, new)]
+    if not any(hidden):
+        return []
+    file_name = posixpath.basename(new.path)
     gaps: dict[str, Gap] = {}
-    if any(hidden):
-        for side, line in _edited_lines(old.file, new.file, *hidden):
-            version = (old, new)[side]
-            branch = hidden[side][line]
-            name = _enclosing_name(version.file, line) or posixpath.basename(new.path)
-            cause = f"the edit is under `{_condition(version.file, branch)}`, which is not compiled"
-            remedy = "choose that branch with `define` in .gitverify.toml, or with another compiler"
-            gaps.setdefault(name, Gap(new.path, line, name, cause, remedy))
+    for side, line in _edited_lines(old.file, new.file, *hidden):
+        file = (old, new)[side].file
+        name = _enclosing_name(file, line) or file_name
+        cause = f"the edit is under `{_condition(file, hidden[side][line])}`, which is not compiled"
+        remedy = "choose that branch with `define` in .gitverify.toml, or with another compiler"
+        gaps.setdefault(name, Gap(new.path, line, name, cause, remedy))
+    # A new branch's directive is outside its function or macro, but is no second edit.
+    if [gap.cause for gap in gaps.values()].count(
+        gaps[file_name].cause if file_name in gaps else ""
+    ) > 1:
+        del gaps[file_name]
     return list(gaps.values())
 
 
@@ -42,7 +48,8 @@ def _hidden_lines(version: Version) -> dict[int, Branch]:
     skipped = [branch for branch in version.file.branches if branch.probe not in version.taken]
     hidden = {line: branch for branch in skipped for line in range(branch.start, branch.end)}
     for branch in skipped:
-        if _NEVER_C.fullmatch(branch.directive):
+        inside = version.file.lines[branch.start : branch.end - 1]
+        if _NEVER_C.fullmatch(branch.directive) or all(map(_HARMLESS.match, inside)):
             for line in range(branch.start, branch.end):
                 hidden.pop(line, None)
     return hidden
@@ -76,8 +83,8 @@ def _edited_lines(
 def _condition(file: SourceFile, branch: Branch) -> str:
     earlier = next((each for each in file.branches if each.end == branch.start), None)
     if branch.directive == "#else" and earlier:
-        return f"{earlier.directive} ... #else"
-    return branch.directive
+        return f"{_condition(file, earlier)} ... #else"
+    return branch.directive if len(branch.directive) <= 70 else f"{branch.directive[:66]} ..."
 
 
 def _enclosing_name(file: SourceFile, line: int) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from gitverify.frontend import templates
 from gitverify.frontend.directives import Include, SourceFile, source_file
-from gitverify.frontend.layout import Layout, is_inside
+from gitverify.frontend.layout import SOURCE_SUFFIXES, Layout, is_inside
 from gitverify.tree import Tree
 
 STUBS = ".stubs"
@@ -91,7 +91,8 @@ class Inputs:
             for suffix in templates.SUFFIXES
             for template in self._layout.ending_in(name + suffix, includer)
         ]
-        if self._generated is not None and is_inside(name):
+        # Other untracked files may be secrets.
+        if self._generated is not None and is_inside(name) and name.endswith(SOURCE_SUFFIXES):
             above = posixpath.join(posixpath.dirname(posixpath.dirname(includer)), name)
             usual = [above, name, f"include/{name}", f"build/{name}", f"build/include/{name}"]
             for path in [*places, *(path for path, _ in found), *usual]:

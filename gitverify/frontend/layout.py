@@ -10,6 +10,7 @@ from functools import cached_property
 from gitverify.frontend.toolchain import Toolchain
 from gitverify.tree import Tree
 
+SOURCE_SUFFIXES = (".c", ".h", ".inc", ".inl", ".def", ".tbl", ".incl", ".ch")
 _ARCHITECTURE = re.compile(
     r"(?:^|/)(aarch64|arm|i386|loongarch64|m68k|microblaze|mips|mips64|mipsn32|or1k|powerpc"
     r"|powerpc64|riscv32|riscv64|s390x|sh|x32|x86_64)/"
@@ -91,4 +92,5 @@ class Layout:
     @cached_property
     def is_freestanding(self) -> bool:
         """Whether the tree is itself a C library, with standard headers of its own."""
-        return all(self.read(f"include/{name}.h") for name in ("stddef", "stdio", "stdlib"))
+        headers = (self.read(f"include/{name}.h") for name in ("stddef", "stdio", "stdlib"))
+        return None not in headers

@@ -101,7 +101,10 @@ class Loading:
             grew = before != (len(inputs.files), len(inputs.folders))
             if grew or (Include(name, quoted=True) in includer.includes and inputs.stub(name)):
                 return self._start().finish()
-        remedy = f'add `include = ["the folder that holds {name}"]` to .gitverify.toml'
+        remedy = (
+            f'add `include = ["FOLDER"]` to .gitverify.toml if {name} is in the project; if not, '
+            "install it, or run `git config verify.cc 'cc -I/FOLDER'`"
+        )
         raise Unsupported(error.cause, error.file, error.line, remedy)
 
     def _demanded_macros(self, error: Unsupported) -> list[str]:

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from pathlib import Path
+from threading import Timer
 from typing import NamedTuple
 
 from gitverify.errors import Unsupported
@@ -23,6 +24,8 @@ from gitverify.frontend.toolchain import Toolchain
 
 _SECONDS = 20
 _PROBES = "__gitverify_probes"
+_OUTSIDE = "it includes a file from outside the project and the include paths"
+_DEVICE = re.compile(r"(?:^|\.\.)/+(?:dev|proc)/")
 _FIXED = (
     *("-UNDEBUG", "-U_FORTIFY_SOURCE", "-D__NO_CTYPE", "-D__NO_INLINE__"),
     *('-D__FILE__="file"', '-D__BASE_FILE__="file"', '-D__FILE_NAME__="file"'),
@@ -66,7 +69,7 @@ class Run:
         identity = ascii((toolchain.command, self._arguments, contents)).encode()
         self._result = scratch.absolute() / blake2b(identity, digest_size=12).hexdigest()
         self._process: subprocess.Popen[bytes] | None = None
-        self._refuse_outside_embeds()
+        self._refuse_unsafe_reads()
         if not self._result.exists():
             self._start([*inputs.folders, *inputs.quote_folders])
 
@@ -87,9 +90,8 @@ class Run:
         ]
         for file in entered | {error.file for error in errors}:
             if not is_inside(file) and not file.startswith(allowed):
-                cause = "it includes a file from outside the project and the include paths"
-                remedy = "add that file's folder to `include` in .gitverify.toml"
-                raise Unsupported(cause, self._path, 1, remedy)
+                remedy = "if that is meant, allow it with `git config verify.cc 'cc -I/its/folder'`"
+                raise Unsupported(_OUTSIDE, self._path, 1, remedy)
         text, ended, probes = text.rpartition(_PROBES)
         if not errors and (not ended or (self._result / "failed").exists()):
             last_words = log.strip().rpartition("\n")[2]
@@ -97,11 +99,13 @@ class Run:
         files = frozenset({self._path, *entered}.intersection(self._files))
         return Output(text, files, frozenset(re.findall(r"taken(\w+)", probes)), errors)
 
-    def _refuse_outside_embeds(self) -> None:
-        """An embedded file leaves no line marker by which to check where it came from."""
+    def _refuse_unsafe_reads(self) -> None:
+        """An embedded file leaves no line marker to check, and a device may never end."""
         for path, file in self._files.items():
             if file.embeds:
                 raise Unsupported("#embed is not supported", path, 1)
+            if any(_DEVICE.search(include.name) for include in file.includes):
+                raise Unsupported(_OUTSIDE, path, 1)
 
     def _start(self, folders: Iterable[str]) -> None:
         self._result.parent.mkdir(parents=True, exist_ok=True)
@@ -123,8 +127,6 @@ class Run:
 
     def _wait(self, process: subprocess.Popen[bytes]) -> None:
         # Popen.wait(timeout) polls, which would add milliseconds to every run.
-        from threading import Timer
-
         timer = Timer(_SECONDS, process.kill)
         timer.start()
         try:

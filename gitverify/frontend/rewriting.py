@@ -140,6 +140,7 @@ def _spaces(declaration: Declaration) -> Iterator[str]:
     for match, token in zip(WORD.finditer(text), tokenize(declaration), strict=True):
         space = text[end : match.start()]
         if "\n" in space:
-            space = " " if token.line == line else space[space.rindex("\n") :]
+            joined = "" if token.text in (";", ",", ")") else " "
+            space = joined if token.line == line else space[space.rindex("\n") :]
         yield space
         end, line = match.end(), token.line

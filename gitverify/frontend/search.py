@@ -12,9 +12,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gitverify.frontend.directives import source_file
-from gitverify.frontend.layout import Layout
-
-SOURCE_SUFFIXES = (".c", ".h", ".inc", ".inl", ".def", ".tbl", ".incl", ".ch")
+from gitverify.frontend.layout import SOURCE_SUFFIXES, Layout
 
 
 class TextSearch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -14,11 +15,16 @@ from gitverify.frontend.comparison import UnitPair
 from gitverify.frontend.directives import SourceFile, source_file
 from gitverify.frontend.edits import Gap
 from gitverify.frontend.inactive import Version, inactive_edits
-from gitverify.frontend.layout import is_auxiliary
-from gitverify.frontend.search import SOURCE_SUFFIXES
+from gitverify.frontend.layout import SOURCE_SUFFIXES, is_auxiliary
 from gitverify.frontend.unit import Unit
 from gitverify.tree import FileChange
 
+_MANY_UNITS = 4
+_NEVER_INCLUDED = re.compile(
+    r"(?:^|/)(?:[^/.]*|\.[^/]*|CMakeLists\.txt|[Mm]akefile[^/]*)$|\.(?:md|rst|html?|xml|json|toml"
+    r"|ya?ml|ini|cfg|py|sh|pl|js|ts|rs|go|java|cc|cpp|hpp|cmake|mak|mk|am|ac|m4|build|png|svg|pdf|\d)$"
+)
+_CPLUSPLUS = re.compile(r"^(?:class|namespace|template)\b", re.MULTILINE)
 _TEMPLATES = tuple(f".h{suffix}" for suffix in templates.SUFFIXES)
 
 
@@ -102,7 +108,11 @@ class Survey:
     def gaps(self) -> Iterator[Gap]:
         yield from self._failures
         for file in self._edited:
-            if not (file.old and file.new) or self._reads_alike(file):
+            if (
+                not (file.old and file.new)
+                or file.new.endswith(_TEMPLATES)
+                or self._reads_alike(file)
+            ):
                 continue
             old, new = self._version(self.old, file.old), self._version(self.new, file.new)
             if old and new:
@@ -114,36 +124,25 @@ class Survey:
     def _cover_changed_files(self) -> None:
         paths = [file.new or file.old or "" for file in self._edited]
         paths = [path for path in paths if not self._codebase(path).layout.is_foreign(path)]
-        sources = [path for path in paths if path.endswith(".c")]
-        fragments = [
-            path for path in sources if self._codebase(path).search.neighbours_including(path)
-        ]
-        self._load(path for path in sources if path not in fragments)
-        fragments += [path for path in sources if path not in fragments and self._is_empty(path)]
-        includers = {
-            path: self._includers(path)
-            for path in paths
-            if path in fragments or path not in sources
-        }
-        # A test that includes the file under test does not make that file a mere fragment.
-        whole = [
-            path
-            for path in sources
-            if all(is_auxiliary(unit) > is_auxiliary(path) for unit in includers.get(path, []))
-            and not (includers.get(path) and self._is_empty(path))
-        ]
-        self.add(
-            [*whole, *(unit for path in includers if path not in whole for unit in includers[path])]
-        )
-        read = {
-            file
-            for pair in self.pairs.values()
-            for unit in (pair.old, pair.new)
-            if unit
-            for file in unit.files
-        }
+        self._load(path for path in paths if self._is_compiled_alone(path))
+        self.add(unit for path in paths for unit in self._units_showing(path))
+        units = (unit for pair in self.pairs.values() for unit in (pair.old, pair.new) if unit)
+        read = frozenset().union(*(unit.files for unit in units))
         # What nothing includes is read on its own, as a header-only library would be.
         self.add(path for path in paths if path not in read and path.endswith((".c", ".h")))
+
+    def _units_showing(self, path: str) -> list[str]:
+        if self._is_compiled_alone(path) and not self._is_empty(path):
+            return [path]
+        includers = self._includers(path)
+        return includers or [path] * path.endswith(".c")
+
+    def _is_compiled_alone(self, path: str) -> bool:
+        """A test that includes the file under test does not make that file a mere fragment."""
+        if not path.endswith(".c"):
+            return False
+        includers = self._codebase(path).search.neighbours_including(path)
+        return all(is_auxiliary(each) > is_auxiliary(path) for each in includers)
 
     def _includers(self, path: str) -> list[str]:
         header = path[: path.rindex(".h") + 2] if path.endswith(_TEMPLATES) else path
@@ -152,6 +151,11 @@ class Survey:
         if header != path and self.new.layout.is_freestanding:
             direct = search.including(f"bits/{posixpath.basename(header)}")
         units = search.units_of(direct)
+        names = _source(self.old, path).redeclared_functions(_source(self.new, path))
+        if names and len(units) > _MANY_UNITS and path in self._new_paths:
+            users = {unit for name in names for unit in search.using(name)}
+            # One unit at least has to show which branches of the header are compiled.
+            units = [unit for unit in units if unit in users] or [min(units, key=is_auxiliary)]
         wanted = [unit for unit in units if self._is_wanted(unit)]
         self.is_complete &= wanted == units
         return wanted or (units if self._is_wanted(path) else [])
@@ -162,7 +166,7 @@ class Survey:
         except Unsupported:
             return True
         units = [unit for unit in (pair.old, pair.new) if unit]
-        return not any(unit.functions for unit in units)
+        return not any(each.file == unit.path for unit in units for each in unit.contents)
 
     def _note_failure(self, path: str, error: Unsupported) -> None:
         self.is_complete = False
@@ -192,9 +196,18 @@ class Survey:
         return Version(path, _source(codebase, path), taken) if readers else None
 
     def _is_code_edit(self, file: FileChange) -> bool:
-        if not any(path and path.endswith((*SOURCE_SUFFIXES, *_TEMPLATES)) for path in file):
+        path = file.new or file.old or ""
+        if not any(each and each.endswith((*SOURCE_SUFFIXES, *_TEMPLATES)) for each in file):
+            return not _NEVER_INCLUDED.search(path) and bool(
+                self._codebase(path).search.including(path)
+            )
+        if file.old == file.new and self._reads_alike(file):
             return False
-        return file.old != file.new or not self._reads_alike(file)
+        if path.endswith(".c"):
+            return True
+        codebase = self._codebase(path)
+        for_others = not path.endswith(".h") or _CPLUSPLUS.search(_source(codebase, path).code)
+        return not for_others or bool(self._includers(path))
 
     def _reads_alike(self, file: FileChange) -> bool:
         return _source(self.old, file.old or "").reads_like(_source(self.new, file.new or ""))

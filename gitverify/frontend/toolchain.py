@@ -56,10 +56,9 @@ class Toolchain:
         errors: int | IO[bytes],
         folder: Path | None = None,
     ) -> subprocess.Popen[bytes]:
-        program, *options = self.command
         try:
             return subprocess.Popen(
-                [os.path.abspath(program) if os.sep in program else program, *options, *arguments],
+                [*self.command, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,
@@ -67,5 +66,5 @@ class Toolchain:
                 env={**os.environ, "LC_ALL": "C"},  # Its messages are read.
             )
         except OSError as error:
-            cause = f"Cannot run the C compiler `{program}`: {error.strerror}."
+            cause = f"Cannot run the C compiler `{self.command[0]}`: {error.strerror}."
             raise UsageError(f"{cause} {_REMEDY}") from error

@@ -1,0 +1,41 @@
+"""Small C projects held in memory, for the tests of the token-level front end."""
+
+from gitverify.deadline import Deadline
+from gitverify.frontend.codebase import Codebase
+from gitverify.frontend.impact import Impact
+from gitverify.frontend.toolchain import Toolchain
+from gitverify.settings import Settings
+from gitverify.tree import FileChange
+
+TOOLCHAINS = {name: Toolchain((name,)) for name in ("cc", "gcc", "clang")}
+
+
+class Files:
+    def __init__(self, files):
+        self.files = {path: text for path, text in files.items() if text is not None}
+
+    def paths(self):
+        return list(self.files)
+
+    def read(self, path):
+        content = self.files.get(path)
+        return content.encode() if isinstance(content, str) else content
+
+
+def codebase_of(files, scratch, compiler="cc", generated=None, **settings):
+    generated = Files(generated) if generated else None
+    return Codebase(Files(files), TOOLCHAINS[compiler], Settings(**settings), generated, scratch)
+
+
+def impact_of(before, changes, scratch, paths=(), renamed=None, seconds=60, **settings):
+    """`changes` has the new content of files, or None for one that goes."""
+    after = {**before, **changes}
+    renamed = renamed or {}
+    files = [FileChange(old, new) for old, new in renamed.items()]
+    files += [
+        FileChange(path if path in before else None, None if content is None else path)
+        for path, content in changes.items()
+        if path not in {*renamed, *renamed.values()}
+    ]
+    old, new = (codebase_of(side, scratch, **settings) for side in (before, after))
+    return Impact(old, new, files, paths, Deadline(seconds))
