@@ -1,0 +1,275 @@
+"""Run a problem on one input, and judge what happened."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gitverify.errors import Unsupported
+from gitverify.interpreter.blocks import Block, Garbage
+from gitverify.interpreter.case import Abandoned, Case, Key, Ref, TooLong, Value
+from gitverify.interpreter.compare import (
+    Comparison,
+    Difference,
+    Spot,
+    event_differences,
+    lost_blocks,
+)
+from gitverify.interpreter.footprint import excess, extents
+from gitverify.interpreter.inputs import Inputs
+from gitverify.interpreter.linking import Links
+from gitverify.interpreter.machine import Failure, Machine
+from gitverify.interpreter.oracle import Oracle, Question, simplest
+from gitverify.interpreter.translate import evaluator
+from gitverify.ir.ctype import Pointer
+from gitverify.ir.graph import Check, Fault
+from gitverify.ir.problem import Problem, Run, result
+from gitverify.ir.sorts import POINTER
+from gitverify.verdict import Verdict
+
+REGRESSIONS = {
+    Fault.DIVISION, Fault.BOUNDS, Fault.USE_AFTER_FREE, Fault.DOUBLE_FREE, Fault.ENDLESS,
+}  # fmt: skip
+"""Faults that are regressions wherever old is clean. Three more are under conditions."""
+_MOST_NULLS_TRIED = 12
+
+
+class Trial(NamedTuple):
+    case: Case
+    """With exactly the answers that were asked for."""
+    inputs: Inputs
+    machines: list[Machine]
+    """One for each run that started."""
+    clean: bool = False
+    """Whether the input counts: old, or for a property every run, ended without a fault."""
+    verdict: Verdict | None = None
+    differences: Sequence[Difference] = ()
+    too_long: bool = False
+
+    @property
+    def failure(self) -> Failure | None:
+        return next((m.failure for m in self.machines if m.failure), None)
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether a reader would be better served by another input, if there is one."""
+        if self.verdict is Verdict.REGRESSION:
+            return False
+        if not self.differences:
+            return self.failure is not None and self.failure.fault in (Fault.NULL, Fault.INVALID)
+        return self.differences[0].kind == "footprint"
+
+
+class Interpreter:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        programs = list({id(run.program): run.program for run in problem.runs}.values())
+        self._links = {
+            id(run.program): Links(run.program, [p for p in programs if p is not run.program])
+            for run in (*problem.runs, *problem.requires)
+        }
+        self._symbols = tuple([parameter.register for parameter in problem.inputs])
+        self._questions = [
+            Question(("argument", index), p.type, optional=not p.restrict and p.position >= 0)
+            for index, p in enumerate(problem.inputs)
+        ]
+        self._results = tuple(
+            result(side, index, output.register.sort)
+            for side, run in enumerate(problem.runs)
+            for index, output in enumerate(run.function.results)
+        )
+
+    def attempt(
+        self, case: Case, oracle: Oracle = simplest, variant: int = 0, mending: bool = False
+    ) -> Trial:
+        """With `mending`, the input sought is one on which old faults and new does not."""
+        inputs = Inputs(case, oracle, variant)
+        trial = Trial(Case(inputs.answers, case.steps), inputs, [])
+        try:
+            values = [inputs.ask(question) for question in self._questions]
+            if not all(self._admits(run, trial, values) for run in self.problem.requires):
+                return trial
+            if not self.problem.refinement:
+                return self._property(trial, values)
+            old = self._run(self.problem.runs[0], trial, values, case.steps)
+            if old.failure:
+                return self._mend(trial, values) if mending else trial
+            trial = trial._replace(clean=True)
+            return trial if mending else self._refinement(trial, values)
+        except TooLong:
+            return trial._replace(too_long=True)
+        except (Abandoned, Unsupported):
+            return trial
+
+    def reliable(self, trial: Trial) -> Trial | None:
+        """The trial, less what depends on addresses or on garbage. None if nothing is left."""
+        twin = self.attempt(trial.case, variant=1, mending=trial.verdict is Verdict.FIXED)
+        if twin.verdict is not trial.verdict or trial.verdict is None:
+            return None
+        for mine, theirs in zip(trial.machines, twin.machines, strict=True):
+            faults = [m.failure and m.failure[:2] for m in (mine, theirs)]
+            if faults[0] != faults[1]:
+                return None
+        known = set(map(repr, twin.differences))
+        kept = [difference for difference in trial.differences if repr(difference) in known]
+        return trial._replace(differences=kept) if kept or trial.failure else None
+
+    def _run(self, run: Run, trial: Trial, values: list[Any], limit: int) -> Machine:
+        machine = Machine(self._links[id(run.program)], trial.inputs, limit)
+        trial.machines.append(machine)
+        machine.run(run.function, evaluator(run.arguments, self._symbols)(machine, *values))
+        return machine
+
+    def _admits(self, run: Run, trial: Trial, values: list[Any]) -> bool:
+        machine = self._run(run, trial, values, trial.case.steps)
+        if not machine.results or not machine.results[0]:
+            return False
+        trial.inputs.granted.append(trial.machines.pop())
+        return True
+
+    def _ensured(self, machine: Machine, values: list[Any], results: list[Any]) -> bool:
+        holds = evaluator((self.problem.ensures,), self._symbols + self._results)
+        return bool(holds(machine, *values, *results)[0])
+
+    def _property(self, trial: Trial, values: list[Any]) -> Trial:
+        results: list[Any] = []
+        for run in self.problem.runs:
+            machine = self._run(run, trial, values, trial.case.steps)
+            if machine.results is None:
+                return trial
+            results += machine.results
+        if self._ensured(trial.machines[0], values, results):
+            return trial._replace(clean=True)
+        broken = [Difference("ensures")]
+        return trial._replace(clean=True, verdict=Verdict.CHANGED, differences=broken)
+
+    def _mend(self, trial: Trial, values: list[Any]) -> Trial:
+        failure = trial.machines[0].failure
+        assert failure
+        if failure.fault in (Fault.ASSUMPTION, Fault.INVALID) or _read_heap_garbage(failure):
+            return trial
+        if failure.fault is Fault.ASSERT and not self._asserts(1, failure.text, trial):
+            return trial  # Dropping an assert mends nothing.
+        new = self._run(self.problem.runs[1], trial, values, 4 * trial.case.steps)
+        if new.failure or (failure.fault is Fault.NULL and not self._tested_null(trial, 0)):
+            return trial
+        return trial._replace(verdict=Verdict.FIXED)
+
+    def _refinement(self, trial: Trial, values: list[Any]) -> Trial:
+        old = trial.machines[0]
+        needed = extents([old, *trial.inputs.granted], self.problem.runs[0].function)
+        limit = min(trial.case.steps, 1000) + 8 * (len(old.path) + trial.case.steps - old.limit)
+        new = self._run(self.problem.runs[1], trial, values, max(limit, trial.case.steps // 4))
+        if new.failure and new.failure.fault is Fault.ASSUMPTION:
+            return trial
+        if new.failure and self._regresses(trial, new.failure):
+            return trial._replace(verdict=Verdict.REGRESSION)
+        beyond = excess(needed, old, new)
+        found = event_differences(old, new)
+        if not found and not new.failure:
+            found = self._final_differences(old, new, values) or beyond
+        if found or new.failure:
+            return trial._replace(verdict=Verdict.CHANGED, differences=found)
+        return trial
+
+    def _final_differences(self, old: Machine, new: Machine, values: list[Any]) -> list[Difference]:
+        if old.halted or new.halted:
+            return [Difference("halt")] if old.halted != new.halted else []
+        outputs = [run.function.results for run in self.problem.runs]
+        if old.results and new.results is None:
+            new.failure = Failure(Fault.UNINITIALISED, None)
+            return []
+        comparison = Comparison(old, new)
+        if old.results and new.results:
+            positions = {output.path: index for index, output in enumerate(outputs[1])}
+            results = list(new.results)
+            numbers = []
+            for index, output in enumerate(outputs[0]):
+                if (other := positions.get(output.path)) is None:
+                    continue
+                a, b = old.results[index], new.results[other]
+                spots = (
+                    Spot("result", index, output.type),
+                    Spot("result", other, outputs[1][other].type),
+                )
+                if output.type.sort is POINTER or Garbage in (type(a), type(b)):
+                    comparison.values(a, b, spots)
+                    results[other] = a
+                else:
+                    numbers.append((a, b, spots))
+            if not self._ensured(old, values, [*old.results, *results]):
+                alike = [comparison.values(*number) for number in numbers]
+                comparison.found += [Difference("ensures")] if all(alike) else []
+        for machine in (old, new):
+            for block in list(machine.blocks.values()):
+                if block.kind in ("input", "global") and _is_modified(block):
+                    comparison.object(block.name)
+        if found := comparison.finish():
+            return found
+        lost = lost_blocks(new)
+        if lost and lost > (before := lost_blocks(old)):
+            return [Difference("leak", amounts=(before, lost))]
+        return []
+
+    def _regresses(self, trial: Trial, failure: Failure) -> bool:
+        match failure.fault:
+            case Fault.ASSERT:
+                return self._asserts(0, failure.text, trial)
+            case Fault.NULL:
+                return self._tested_null(trial, 1)
+            case Fault.UNINITIALISED:
+                return not _read_heap_garbage(failure)
+        return failure.fault in REGRESSIONS
+
+    def _asserts(self, side: int, text: str, trial: Trial) -> bool:
+        """Whether one version has an assert, in any function that either version ran."""
+        run = self.problem.runs[side]
+        keys = {function.key for machine in trial.machines for function in machine.functions()}
+        functions = [run.function, *filter(None, map(run.program.function, keys))]
+        return any(
+            isinstance(action, Check) and action.fault is Fault.ASSERT and action.text == text
+            for function in functions
+            for action in function.actions()
+        )
+
+    def _tested_null(self, trial: Trial, faulty: int) -> bool:
+        """Whether the other version tested the very NULL that the faulty one dereferenced.
+
+        That NULL is the one whose replacement by an object lets the faulty run go on.
+        """
+        careful = 1 - faulty
+        if not trial.machines[careful].nulls_seen:
+            return False
+        fresh = Ref(trial.case.unused_object())
+        repairs: list[dict[Key, Value]] = [
+            {key: fresh if key[0] != "fails" else 0}
+            for key, (ctype, value, _) in trial.case.answers.items()
+            if (isinstance(ctype, Pointer) and not value) or (key[0] == "fails" and value)
+        ]
+        for repair in reversed(repairs[-_MOST_NULLS_TRIED:]):
+            before, after = trial.machines[faulty], self._alone(faulty, trial.case.changing(repair))
+            if after and (after.failure, after.path) == (before.failure, before.path):
+                continue
+            if after is None or after.path[: len(before.path)] == before.path:
+                before = trial.machines[careful]
+                after = self._alone(careful, trial.case.changing(repair))
+                same = after and (after.nulls_seen, after.path) == (before.nulls_seen, before.path)
+                return not same
+        return True
+
+    def _alone(self, side: int, case: Case) -> Machine | None:
+        trial = Trial(case, Inputs(case, simplest), [])
+        try:
+            values = [trial.inputs.ask(question) for question in self._questions]
+            return self._run(self.problem.runs[side], trial, values, 4 * case.steps)
+        except (Abandoned, Unsupported):
+            return None
+
+
+def _read_heap_garbage(failure: Failure) -> bool:
+    block = failure.block
+    return failure.fault is Fault.UNINITIALISED and block is not None and block.kind != "local"
+
+
+def _is_modified(block: Block) -> bool:
+    return bool(block.cells or block.spans or block.freed)
