@@ -16,6 +16,8 @@ FILES = {
 typedef struct item { char size; int count; } item;
 #pragma pack(pop)
 enum { BASE = 100 };
+typedef unsigned bits;
+struct padded { bits : 2; int : sizeof(bits); };
 extern int total, limit;
 int weigh(const item *it);
 int heft(const item *it);
@@ -34,6 +36,7 @@ int f(void) {
     { static const int calls[] = { 7 }; total += calls[0]; }
     unlink("precious");
     (void)start;
+    (void)sizeof(struct padded);
     return helper(calls++) + weigh(&it) + heft(&it) + twice(strlen("ab")) + skipped(0, 0)
         + offsetof(item, count) + total + limit + hidden;
 }

@@ -245,3 +245,18 @@ def test_two_programs_keep_their_mains_apart(tmp_path):
         "main",
         "b.c:main",
     ]
+
+
+@pytest.mark.parametrize(
+    "caller",
+    [
+        "typedef int action(void); action middle; int top(void) { return middle(); }",
+        "int calm(void); __typeof__(calm) middle; int top(void) { return middle(); }",
+        "int top(void) { extern int (*const entry)(void); return (*entry)(); }",
+    ],
+)
+def test_reach_through_unusual_declarations(tmp_path, caller):
+    entry = "int middle(void); int (*const entry)(void) = middle;"
+    before = {**CHAIN, "top.c": caller, "entry.c": entry}
+    impact = impact_of(before, {"deep/bottom.c": "int bottom(void) { return 2; }"}, tmp_path)
+    assert impact.is_affected("top")

@@ -40,6 +40,8 @@ class Declarator(NamedTuple):
     is_function: bool
     is_const: bool = False
     initialiser: tuple[str, ...] = ()
+    plain_type: str | None = None
+    """The typedef or `typeof` operand whose type it has, if it adds no pointer or array to that."""
 
 
 class _Outline(NamedTuple):
@@ -170,6 +172,8 @@ def name_index(words: Sequence[str]) -> int | None:
             index = closing(words, index)
         elif after == "(" and (word in TYPEOF_WORDS or word in ("_Atomic", "_Static_assert")):
             index = closing(words, index + 1)
+        elif word == ":" and "enum" not in words[:index]:  # An unnamed bit-field.
+            return None
         elif word in TAG_WORDS and after != "{":
             index += 1
         elif after in _AFTER_A_NAME and is_name(word):
@@ -186,6 +190,7 @@ def name_index(words: Sequence[str]) -> int | None:
 def declarators_of(words: Sequence[str]) -> Iterator[Declarator]:
     """What the tokens of one declaration, without attributes or semicolon, declare."""
     const_base = False
+    base = None
     for position, part in enumerate(split_at(words, ",")):
         left, *right = split_at(part, "=")
         index = name_index(left)
@@ -194,10 +199,15 @@ def declarators_of(words: Sequence[str]) -> Iterator[Declarator]:
         before = _outside_braces(left[:index])
         stars = [i for i, word in enumerate(before) if word == "*"]
         if position == 0:
-            const_base = not CONST_WORDS.isdisjoint(before[: stars[0]] if stars else before)
+            specifiers = before[: stars[0]] if stars else before
+            # In `typeof(f())` the name is not the whole operand.
+            named = TAG_WORDS.isdisjoint(specifiers) and specifiers.count("(") <= 1
+            base = next(filter(is_name, specifiers), None) if named and "&" not in before else None
+            const_base = not CONST_WORDS.isdisjoint(specifiers)
         is_const = not CONST_WORDS.isdisjoint(before[stars[-1] :]) if stars else const_base
         initialiser = tuple(part[len(left) + 1 :]) if right else ()
-        yield Declarator(left[index], _is_function(left, index), is_const, initialiser)
+        plain_type = None if stars or "[" in left else base
+        yield Declarator(left[index], _is_function(left, index), is_const, initialiser, plain_type)
 
 
 @lru_cache(maxsize=16384)

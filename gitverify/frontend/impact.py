@@ -11,11 +11,11 @@ from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.comparison import UnitPair, symbol_in
-from gitverify.frontend.declaration import Declaration
+from gitverify.frontend.declaration import Declaration, mentions
 from gitverify.frontend.edits import Edit, Gap, Symbol, edit_of
 from gitverify.frontend.pairing import pair_up
 from gitverify.frontend.survey import Survey
-from gitverify.frontend.tokens import words_of
+from gitverify.frontend.tokens import split_at, words_of
 from gitverify.frontend.unit import Unit
 from gitverify.tree import FileChange
 
@@ -149,7 +149,9 @@ class Impact:
 
     def _spread_variables(self, pair: UnitPair) -> None:
         if unit := pair.new:
-            declared = filter(unit.is_symbol, self._changed_variables)
+            declared = (
+                n for n in self._changed_variables if unit.is_symbol(n) or not unit.declarations(n)
+            )
             pair.spread([name for name in declared if not unit.is_internal(name)])
 
     def _match(self) -> list[Partners]:
@@ -354,8 +356,10 @@ def _symbols_used(unit: Unit, definition: Declaration | None, name: str) -> Iter
     if definition:
         yield from filter(unit.is_symbol, definition.uses)
         words = definition.words
-        called = {words[i - 1] for i, word in enumerate(words) if word == "("} & definition.uses
-        yield from (each for each in called if not unit.declarations(each))
+        linked = {words[i - 1] for i, word in enumerate(words) if word == "("} & definition.uses
+        for start in (i for i, word in enumerate(words) if word == "extern" and i):
+            linked |= mentions(split_at(words[start:], ";")[0])
+        yield from (each for each in linked if not unit.declarations(each))
 
 
 def _runs_by_itself(declaration: Declaration) -> bool:

@@ -128,7 +128,9 @@ class Rewriting:
         for before, index in pairwise(plain):
             if self.words[index] == "{" and self.words[before] in ("struct", "union"):
                 for member in self.parts(index + 1, closing(self.words, index), ";"):
-                    yield from (name for name, _ in self.declarators(member.start, member.stop))
+                    declared = self.declarators(member.start, member.stop)
+                    # An unnamed bit-field has only its type's name.
+                    yield from (name for name, _ in declared if name > member.start)
             elif self.words[before] == "__builtin_offsetof":
                 yield list(self.parts(index + 1, closing(self.words, index), ","))[-1].start
 

@@ -37,6 +37,8 @@ class Unit:
     def definition(self, name: str) -> Declaration | None:
         """A function's body, or the declaration that initialises or else allocates a variable."""
         found = [each for each in self.declarations(name) if each.defines(name)]
+        if self.is_function(name):
+            found = [each for each in found if each.has_body]
         initialised = [each for each in found if each.initialiser(name)]
         return (initialised or found)[-1] if found else None
 
@@ -62,11 +64,21 @@ class Unit:
         )
 
     def is_function(self, name: str) -> bool:
-        return any(
-            declarator.name == name and declarator.is_function and not each.is_typedef
-            for each in self.declarations(name)
-            for declarator in each.declarators
-        )
+        return not self.is_typedef(name) and self._has_function_type(name)
+
+    def _has_function_type(self, name: str) -> bool:
+        """Also by way of a typedef or `typeof`, as in `handler_t on_read;`."""
+        seen, pending = {name}, [name]
+        while pending:
+            current = pending.pop()
+            for each in self.declarations(current):
+                declarator = each.declarator(current)
+                if declarator and declarator.is_function:
+                    return True
+                if declarator and declarator.plain_type and declarator.plain_type not in seen:
+                    seen.add(declarator.plain_type)
+                    pending.append(declarator.plain_type)
+        return False
 
     def is_internal(self, name: str) -> bool:
         return any(each.is_static for each in self.declarations(name))
