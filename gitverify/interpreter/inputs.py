@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from gitverify.interpreter.blocks import SLOT_BITS, codec
@@ -125,4 +126,4 @@ class Inputs:
 
 def _rounded(value: float, ctype: Scalar | Pointer) -> float:
     rounded: float = operator("convert", ctype.sort, None, F64)(value)
-    return rounded
+    return rounded if rounded == rounded else math.nan

@@ -324,6 +324,7 @@ class Memory:
         if address:
             block = self._freeable(address)
             block.freed = True
+            block.struct_end = max(block.struct_end, block.end)
             block.reset(0, 0, DEFINED)
 
     def reachable(self, addresses: Iterable[int]) -> dict[int, Block]:

@@ -31,6 +31,7 @@ REGRESSIONS = {
     Fault.DIVISION, Fault.BOUNDS, Fault.USE_AFTER_FREE, Fault.DOUBLE_FREE, Fault.ENDLESS,
 }  # fmt: skip
 """Faults that are regressions wherever old is clean. Three more are under conditions."""
+NOTHING, WEAK, CLEAR, GRAVE = range(4)
 _MOST_NULLS_TRIED = 12
 
 
@@ -51,13 +52,14 @@ class Trial(NamedTuple):
         return next((m.failure for m in self.machines if m.failure), None)
 
     @property
-    def is_weak(self) -> bool:
-        """Whether a reader would be better served by another input, if there is one."""
-        if self.verdict is Verdict.REGRESSION:
-            return False
-        if not self.differences:
-            return self.failure is not None and self.failure.fault in (Fault.NULL, Fault.INVALID)
-        return self.differences[0].kind == "footprint"
+    def rank(self) -> int:
+        """How much it is worth reporting."""
+        if self.verdict is not Verdict.CHANGED:
+            return NOTHING if self.verdict is None else GRAVE
+        if self.differences:
+            return WEAK if self.differences[0].kind == "footprint" else CLEAR
+        misuse = self.failure is not None and self.failure.fault in (Fault.NULL, Fault.INVALID)
+        return WEAK if misuse else CLEAR
 
 
 class Interpreter:

@@ -1,0 +1,46 @@
+"""The only way from a candidate input to `changed`, `regression` or `fixed`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gitverify.check.replay.describe import Description
+from gitverify.check.replay.naming import Names
+from gitverify.check.replay.native import replay
+from gitverify.check.replay.shrink import shrink
+from gitverify.deadline import Deadline
+from gitverify.interpreter.case import Case
+from gitverify.interpreter.trial import Interpreter
+from gitverify.ir.problem import Problem
+from gitverify.verdict import Verdict, Witness
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    reason: str
+    witness: Witness
+    reproducer: str | None
+    """A standalone C file that exits with 1 while the versions differ. Its encoding is Latin-1."""
+    case: Case
+
+
+def confirm(problem: Problem, case: Case, deadline: Deadline) -> Finding | None:
+    """None unless the runs disagree on this input, and the compiled source does not deny it."""
+    interpreter = Interpreter(problem)
+    first = interpreter.attempt(case)
+    if not first.clean:
+        first = interpreter.attempt(case, mending=True)
+    if first.verdict is None:
+        return None
+    smallest = shrink(interpreter, first, deadline.share(0.4))
+    for candidate in (smallest,) if smallest is first else (smallest, first):
+        if trial := interpreter.reliable(candidate):
+            names = Names(problem, trial)
+            description = Description(names)
+            if outcome := replay(names, description.reason(), deadline):
+                assert trial.verdict
+                witness = description.witness(outcome.replayed)
+                return Finding(
+                    trial.verdict, description.reason(), witness, outcome.reproducer, trial.case
+                )
+    return None

@@ -1,0 +1,141 @@
+"""Compile and run a trial's harness, and hold what happens against what the interpreter saw."""
+
+from __future__ import annotations
+
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from gitverify.check.replay.harness import Harness
+from gitverify.check.replay.naming import Names
+from gitverify.check.replay.spelling import Inexpressible
+from gitverify.check.replay.stubs import SIDES
+from gitverify.deadline import Deadline
+from gitverify.errors import Unsupported
+from gitverify.interpreter.machine import Machine
+from gitverify.ir.graph import Fault, written
+from gitverify.ir.sorts import INTEGER
+
+_FLAGS = "-O0", "-w", "-ffp-contract=off", "-fno-builtin", "-fsanitize-undefined-trap-on-error"
+_CHECKS = "signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow"
+_ALWAYS_VISIBLE = Fault.ASSERT, Fault.NULL, Fault.DOUBLE_FREE, Fault.ENDLESS
+"""Faults that compiled code cannot hide, so their absence refutes the interpreter."""
+_SPARE_SECONDS = 2.0
+_MILLISECONDS, _MILLISECONDS_IF_ENDLESS = 1000, 20
+
+
+class Outcome(NamedTuple):
+    replayed: Literal["native", "interpreter"]
+    reproducer: str | None = None
+
+
+_INTERPRETED = Outcome("interpreter")
+
+
+def replay(names: Names, reason: str, deadline: Deadline) -> Outcome | None:
+    """None if the compiled source contradicts the interpreter."""
+    problem, trial = names.problem, names.trial
+    if not problem.refinement or any(map(_needs_interpreter, trial.machines)):
+        return _INTERPRETED
+    fault = trial.failure and trial.failure.fault
+    checks = _CHECKS + (",bounds" if fault is Fault.BOUNDS else "")
+    flags = [*_FLAGS, f"-fsanitize={checks}"]
+    command = [*problem.runs[1].program.compiler, *flags]
+    harness = Harness(names)
+    try:
+        text = harness.text(_heading(problem.runs[1].function.name, reason, command))
+    except (Inexpressible, Unsupported):
+        return _INTERPRETED
+    milliseconds = _MILLISECONDS_IF_ENDLESS if fault is Fault.ENDLESS else _MILLISECONDS
+    try:
+        output = _compile_and_run(text, command, milliseconds, deadline)
+    except subprocess.TimeoutExpired:
+        return None
+    if output is None:
+        return _INTERPRETED
+    printed = [[line[5:] for line in output if line.startswith(f"{side}: ")] for side in SIDES]
+    footprint = any(difference.kind == "footprint" for difference in trial.differences)
+    for side, (machine, lines) in enumerate(zip(trial.machines, printed, strict=True)):
+        may_stop = bool(side and footprint)
+        if not _agrees(names, machine, lines, may_stop) or not set(harness.expected[side]) <= set(
+            lines
+        ):
+            return None
+    if fault is Fault.ENDLESS:
+        return Outcome("interpreter", text)
+    if footprint or not trial.differences:
+        shown = any(lines[-1].startswith("stops") for lines in printed)
+    else:
+        shown = printed[0] != printed[1]
+    return Outcome("native", text) if shown else _INTERPRETED
+
+
+def _needs_interpreter(machine: Machine) -> bool:
+    """Whether it touched a fixed address, or computed with unbounded integers."""
+    return machine.used_device or any(
+        register.sort is INTEGER
+        for function in machine.functions()
+        for action in function.actions()
+        for register in written(action)
+    )
+
+
+def _agrees(names: Names, machine: Machine, lines: list[str], may_stop: bool) -> bool:
+    """Whether the compiled version made the same calls, and ended alike."""
+    if not lines:
+        return False
+    expected = [f"calls {names.callee(e.callee)}" for e in machine.events if e.signature]
+    calls = [line for line in lines if line.startswith("calls ")]
+    stopped = lines[-1].startswith("stops")
+    if may_stop and stopped:
+        return True
+    if machine.failure:
+        visible = machine.failure.fault in _ALWAYS_VISIBLE
+        return calls[: len(expected)] == expected and (stopped or not visible)
+    return calls == expected and lines[-1] == ("ends the program" if machine.halted else "returns")
+
+
+def _heading(function: str, reason: str, command: list[str]) -> str:
+    compiler = [Path(command[0]).name, *command[1:]]
+    lines = [
+        f"{function}: {reason}.",
+        "",
+        "This file holds both versions and one input, which is set up in run() at its end.",
+        "It prints what each version does, and exits with 1 while they differ. To run it:",
+        "",
+        f"  {shlex.join(compiler)} THIS_FILE.c -lm && ./a.out",
+    ]
+    text = "\n".join(f" * {line}".rstrip() for line in lines).replace("*/", "* /")
+    return f"/*\n{text.encode('ascii', 'backslashreplace').decode()}\n */"
+
+
+def _compile_and_run(
+    text: str, command: list[str], milliseconds: int, deadline: Deadline
+) -> list[str] | None:
+    """What the harness prints. None if it cannot be built or started here, as for another CPU."""
+    with tempfile.TemporaryDirectory(prefix="gitverify-") as folder:
+        program = Path(folder, "replay")
+        built = subprocess.run(
+            [*command, "-pipe", "-x", "c", "-", "-o", program, "-lm"],
+            input=text.encode("latin-1"),
+            capture_output=True,
+            timeout=deadline.left + _SPARE_SECONDS,
+        )
+        if built.returncode:
+            return None
+        empty = Path(folder, "empty")
+        empty.mkdir()
+        try:
+            ran = subprocess.run(
+                [program, str(milliseconds)],
+                cwd=empty,
+                env={},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=deadline.left + _SPARE_SECONDS,
+            )
+        except OSError:
+            return None
+    return ran.stdout.decode("latin-1").splitlines()

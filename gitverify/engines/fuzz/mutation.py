@@ -1,0 +1,101 @@
+"""Small changes to an input that reached something new."""
+
+from __future__ import annotations
+
+import math
+from random import Random
+from typing import Any, NamedTuple
+
+from gitverify.engines.fuzz.values import Improviser
+from gitverify.interpreter.case import FLAG, Case, Key, Ref, Target, Value
+from gitverify.ir.ctype import CType, Pointer, Scalar
+
+
+class Seed(NamedTuple):
+    case: Case
+    compared: dict[int, tuple[Any, Any]]
+    """The operands that each comparison last had."""
+    objects: dict[Target, CType]
+
+
+class Mutator:
+    def __init__(self, random: Random, improviser: Improviser) -> None:
+        self._random = random
+        self._improviser = improviser
+        self.outcomes: dict[int, set[int]] = {}
+        """For each comparison: which of less, equal and greater it has seen."""
+
+    def mutant(self, seed: Seed) -> Case:
+        random, case = self._random, seed.case
+        keys = list(case.answers)
+        if not keys:
+            return case
+        chance = random.random()
+        if chance < 0.35 and (steered := self._steer(seed, keys)):
+            return case.changing(steered)
+        if chance > 0.92:
+            kept = keys[: random.randrange(len(keys))]
+            return Case({key: case.answers[key] for key in kept}, case.steps)
+        chosen = [self._pick(keys) for _ in range(random.choice((1, 1, 1, 2, 2, 4)))]
+        return case.changing({key: self._other_value(seed, key, keys) for key in chosen})
+
+    def _pick(self, keys: list[Key]) -> Key:
+        """Arguments come first and the cause of a fault last, so both ends are favoured."""
+        return self._random.choice(self._random.choice((keys, keys, keys[:6], keys[-3:])))
+
+    def _steer(self, seed: Seed, keys: list[Key]) -> dict[Key, Value]:
+        """Move an answer so that a comparison may come out another way."""
+        random, answers = self._random, seed.case.answers
+        if not seed.compared:
+            return {}
+        sites = random.choices(list(seed.compared), k=4)
+        site = min(sites, key=lambda site: len(self.outcomes[site]))
+        mine, goal = seed.compared[site]
+        numbers = [key for key in keys if type(answers[key].value) is type(mine)]
+        numbers = [
+            k
+            for k in numbers
+            if isinstance(answers[k].type, Scalar) and answers[k].type is not FLAG
+        ]
+        if not numbers:
+            return {}
+        if random.random() < 0.5:
+            mine, goal = goal, mine
+        if type(mine) is not type(goal):
+            return {}
+        step = random.choice((0, 0, 1, -1))
+        for a, b in ((mine, goal), (goal, mine)):
+            same = [key for key in numbers if answers[key].value in (a, a - 256)]
+            if same and random.random() < 0.7:
+                return {
+                    self._pick(same): b + (step * math.ulp(b) if isinstance(b, float) else step)
+                }
+        key = self._pick(numbers)
+        value = answers[key].value
+        assert not isinstance(value, Ref)
+        if isinstance(value, float) and mine and random.random() < 0.4:
+            return {key: value * (goal / mine)}
+        return {key: value + goal - mine + step}
+
+    def _other_value(self, seed: Seed, key: Key, keys: list[Key]) -> Value:
+        random = self._random
+        ctype, value, _ = seed.case.answers[key]
+        chance = random.random()
+        if isinstance(ctype, Pointer):
+            if value and chance < 0.45:
+                return 0
+            alias = self._improviser.alias(ctype, seed.objects) if chance > 0.7 else None
+            return alias or Ref(seed.case.unused_object() + random.randrange(1000))
+        assert not isinstance(value, Ref)
+        if ctype.name == "_Bool":
+            return 1 - value
+        if ctype.enumerators or chance < 0.5:
+            return self._improviser.number(ctype, wild=chance < 0.35)
+        if chance < 0.62:
+            other = seed.case.answers[self._pick(keys)].value
+            return other if type(other) is type(value) else 0
+        if isinstance(value, float):
+            return random.choice((-value, value * 2, value / 2, value + 1, value * random.random()))
+        if chance < 0.8:
+            return value + random.choice((1, -1, 1, -1, 2, -2, 8))
+        return random.choice((0, -value, value * 2, value ^ 1 << random.randrange(8 * ctype.size)))
