@@ -60,7 +60,7 @@ def _libm(name: str, result: str, *parameters: str) -> Callable[..., Any]:
         return lambda value: math.frexp(value)[0]
     if name == "frexp.exponent":
         return lambda value: math.frexp(value)[1]
-    types = {"f32": ctypes.c_float, "f64": ctypes.c_double, "i32": ctypes.c_int}
+    types: dict[str, Any] = {"f32": ctypes.c_float, "f64": ctypes.c_double, "i32": ctypes.c_int}
     signature = ctypes.CFUNCTYPE(*(types.get(s, ctypes.c_int64) for s in (result, *parameters)))
     return signature((name, ctypes.CDLL(None)))
 

@@ -26,6 +26,9 @@ from gitverify.ir.terms import (
     truth,
 )
 
+ALLOCATION = "allocation"
+"""The uninterpreted function from an allocation's number and size to its address."""
+
 Linear = tuple[int, dict[Term, int]]
 """A constant, and the coefficient of each atom."""
 
@@ -309,6 +312,11 @@ def _pointer(address: Term) -> Term:
     return make("pointer", POINTER, (address,))
 
 
+def is_somewhere(root: Term) -> bool:
+    """Whether this is the start of an object: a variable, a function or an allocation."""
+    return root.op == "object" or (root.op == "apply" and root.value == ALLOCATION)
+
+
 def eq(a: Term, b: Term) -> Term:
     """Identity, in any sort. For floats that is not C's `==`: see `floats.compare`."""
     if a is b:
@@ -329,7 +337,7 @@ def eq(a: Term, b: Term) -> Term:
         (root, distance), (other_root, other_distance) = split(a), split(b)
         if root is other_root:
             return eq(distance, other_distance)
-        if a.op == "object" and b is NULL:
+        if b is NULL and is_somewhere(root):
             return FALSE
     elif sort.kind == "int" and (simpler := _simpler_equality(a, b)):
         return simpler

@@ -10,13 +10,22 @@ from __future__ import annotations
 from functools import cache
 
 from gitverify.ir import floats
-from gitverify.ir.integers import bitwise, cast, combine, offset, shl, shr, split, sub
+from gitverify.ir.integers import (
+    ALLOCATION,
+    bitwise,
+    cast,
+    combine,
+    is_somewhere,
+    offset,
+    shl,
+    shr,
+    split,
+    sub,
+)
 from gitverify.ir.sorts import I64, MEMORY, POINTER, U8, U64, Sort, integer, unsigned
 from gitverify.ir.terms import NULL, Term, const, ite, make, var
 
 INITIAL = var("memory", MEMORY)
-ALLOCATION = "allocation"
-"""The uninterpreted function from an allocation's number to its address."""
 RESTRICTED = "restrict"
 """The uninterpreted function that marks an input as the only way to its object."""
 LOCAL_PREFIX = "%"
@@ -50,7 +59,8 @@ def separate(a: Term, b: Term) -> bool:
         if one.op == "ite":
             return all(arm is NULL or separate(split(arm)[0], other) for arm in one.args[1:])
     if a.op == b.op == "apply" and a.value == b.value == ALLOCATION:
-        return sub(a.args[0], b.args[0]).op == "const"
+        count = sub(a.args[0], b.args[0])
+        return count.op == "const" and count.value != 0
     named = [r.op == "object" or _is_own(r) or _is_restricted(r) for r in (a, b)]
     if all(named):
         return True
@@ -104,19 +114,42 @@ def repeated(byte: Term, sort: Sort) -> Term:
     return from_bits(combine(word, 0, [(cast(byte, word), int(word.high) // 255)]), sort)
 
 
-def table(data: bytes, pointers: tuple[tuple[int, Term], ...], address: Term) -> Term:
-    """Memory that holds constant `data` at `address`, and nothing of interest elsewhere."""
+def placed(key: str, size: Term, contents: Term | None = None) -> Term:
+    """The address of an object whose size is known, and whose `contents` are if it is constant.
+
+    They are part of its identity: a table that changed is another object.
+    """
+    return make("object", POINTER, (size, contents) if contents else (size,), key)
+
+
+def table(data: bytes, pointers: tuple[tuple[int, Term], ...]) -> Term:
+    """Memory that holds `data` from address zero on."""
     contents = data, tuple(place for place, _ in pointers)
-    return make("table", MEMORY, (address, *[target for _, target in pointers]), contents)
+    return make("table", MEMORY, tuple(target for _, target in pointers), contents)
+
+
+def source_of(memory: Term, address: Term) -> tuple[Term, Term]:
+    """Where to read: a constant object is read from its own table, whatever the memory."""
+    root, moved = split(address)
+    if root.op == "object" and len(root.args) == 2:
+        return root.args[1], offset(NULL, moved)
+    return memory, address
+
+
+@cache
+def names_objects(root: Term) -> bool:
+    """Whether this is a choice between pointers, of which some are to known objects."""
+    arms = [split(arm)[0] for arm in root.args[1:]] if root.op == "ite" else []
+    return any(is_somewhere(arm) or names_objects(arm) for arm in arms)
 
 
 def table_entry(memory: Term, place: int, sort: Sort) -> Term:
     data, places = memory.value
-    for start, target in zip(places, memory.args[1:], strict=True):
+    for start, target in zip(places, memory.args, strict=True):
         if start == place and sort.size == POINTER.size:
             return target if sort is POINTER else from_bits(to_bits(target), sort)
         if start - sort.size < place < start + POINTER.size:
-            return make("load", sort, (memory, offset(memory.args[0], place)))
+            return make("load", sort, (memory, offset(NULL, place)))
     word = int.from_bytes(data[place : place + sort.size] if place >= 0 else b"", "little")
     return from_bits(const(word, unsigned(sort)), sort)
 
@@ -130,13 +163,18 @@ def load(memory: Term, address: Term, sort: Sort) -> Term:
 
 @cache
 def _load(memory: Term, address: Term, sort: Sort) -> Term:
+    root, moved = split(address)
+    if names_objects(root):
+        arms = [_load(memory, offset(arm, moved), sort) for arm in root.args[1:]]
+        return ite(root.args[0], *arms)
+    memory, address = source_of(memory, address)
     while memory.op in ("store", "fill", "copy") and _misses(memory, address, sort.size):
         memory = memory.args[0]
     if memory.op == "ite":
         condition, then, otherwise = memory.args
         return ite(condition, _load(then, address, sort), _load(otherwise, address, sort))
     if memory.op == "table":
-        if (place := distance(memory.args[0], address)) is not None:
+        if (place := distance(NULL, address)) is not None:
             return table_entry(memory, place, sort)
     elif memory.op in ("store", "fill", "copy"):
         gap = distance(memory.args[1], address)
@@ -193,4 +231,5 @@ def fill(memory: Term, address: Term, size: Term, byte: Term) -> Term:
 
 def copy(memory: Term, address: Term, size: Term, source: Term, start: Term) -> Term:
     """Write `size` bytes at `address`, taken from `start` in the memory `source`."""
+    source, start = source_of(source, start)
     return make("copy", MEMORY, (memory, address, size, source, start)) if size.high else memory

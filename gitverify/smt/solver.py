@@ -1,0 +1,156 @@
+"""Decide a formula by trying its readings, coarsest first, in growing slices of time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from gitverify.deadline import Deadline
+from gitverify.ir import memory
+from gitverify.ir.sorts import BOOL, EXTENDED, INTEGER
+from gitverify.ir.terms import FALSE, TRUE, Term, const, subterms
+from gitverify.smt import backend
+from gitverify.smt.bitvectors import BitVectors, is_hard
+from gitverify.smt.integers import Integers
+from gitverify.smt.memory import WRITES, lemmas
+from gitverify.smt.printer import FLOAT_OPS, Printer, Reading, Topic
+
+_FIRST_SLICE = 0.25
+_VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
+_PREPARE = "simplify propagate-values solve-eqs"
+
+
+class Care(IntEnum):
+    """How exact a reading must be before its model is believed."""
+
+    STRUCTURE = 0
+    """Any reading will do."""
+    VALUES = 1
+    """Exact for integers and for accesses that do not overlap in part."""
+    EXACT = 2
+
+
+class Answer(NamedTuple):
+    status: Literal["unsat", "sat", "unknown"]
+    values: dict[Term, int | float] = {}  # noqa: RUF012
+    """For `sat`: of the wanted terms, and if asked, of each read of memory and its address."""
+    exact: bool = True
+    """For `sat`: whether nothing that the formula uses was left uninterpreted."""
+
+
+def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
+    ops = {term.op for term in terms}
+    floats = not ops.isdisjoint(FLOAT_OPS)
+    hard = any(map(is_hard, terms))
+    if any(term.sort is INTEGER for term in terms):
+        return [Reading(True, 1, 1, 0)]
+    coarse = Reading(False, 0, 0, 0)
+    if care is Care.STRUCTURE:
+        return [coarse._replace(memory=1)]
+    readings = [Reading(False, 1, 1, 1), Reading(True, 1, 1, 0)]
+    mixes_bits = any(
+        term.op in ("band", "bor", "bxor", "shl", "shr") and term.args[1].op != "const"
+        for term in terms
+    )
+    if not mixes_bits and not floats:
+        readings.reverse()
+    if floats or hard or not ops.isdisjoint(WRITES):
+        readings.insert(0, coarse)
+    if care is Care.EXACT:
+        readings.append(Reading(False, 1, 2, 2))
+    return readings
+
+
+def solve(
+    formula: Term,
+    deadline: Deadline,
+    care: Care = Care.EXACT,
+    wanted: Sequence[Term] = (),
+    with_reads: bool = False,
+) -> Answer:
+    if formula is FALSE:
+        return Answer("unsat")
+    if formula is TRUE and not wanted:
+        return Answer("sat")
+    terms = list(subterms((formula,)))
+    parts = [formula, *lemmas(terms)]
+    readings = _readings(terms, care)
+    best = Answer("unknown")
+    seconds = _FIRST_SLICE
+    while readings and not deadline.passed:
+        for reading in list(readings):
+            if reading not in readings or deadline.passed:
+                continue
+            printer = (Integers if reading.integers else BitVectors)(reading)
+            limit = deadline.left if len(readings) == 1 else min(seconds, deadline.left)
+            shown = parts if reading.memory else parts[:1]
+            answer = ask(printer, shown, wanted, limit, with_reads)
+            if answer.status == "unsat":
+                return answer
+            if answer.status == "sat":
+                gaps = printer.approximated
+                best = answer
+                readings = [other for other in readings if _is_finer(other, reading, gaps)]
+            elif answer.exact is False:
+                readings.remove(reading)
+        seconds *= 4
+    return best
+
+
+def _is_finer(reading: Reading, than: Reading, topics: set[Topic]) -> bool:
+    return any(getattr(reading, topic) > getattr(than, topic) for topic in topics)
+
+
+def ask(
+    printer: Printer,
+    parts: Sequence[Term],
+    wanted: Sequence[Term],
+    seconds: float,
+    with_reads: bool = False,
+) -> Answer:
+    """An `unknown` that is not `exact` means that more time would not help."""
+    assertions = [printer.name(part) for part in parts]
+    if with_reads:
+        wanted = [*wanted, *printer.reads, *[read.args[1] for read in printer.reads]]
+    wanted = [term for term in wanted if term.sort is not EXTENDED]
+    outputs = []
+    for index, term in enumerate(wanted):
+        shown = memory.to_bits(term) if term.sort.kind == "float" else term
+        assertions.append(f"(= w{index} {printer.name(shown)})")
+        outputs.append(f"(declare-fun w{index} () {printer.sort(shown.sort)})")
+    script = "".join((*printer.declarations, *outputs, f"(assert {printer.formula(*assertions)})"))
+    script += f"(check-sat-using {_tactic(printer, script)})"
+    if wanted:
+        script += f"(get-value ({' '.join(f'w{index}' for index in range(len(wanted)))}))"
+    allowed = Deadline(seconds * 0.8)
+    output = backend.run(f"(push){script}(pop)", seconds)
+    status = output.partition("\n")[0]
+    if status == "unsat":
+        return Answer("unsat")
+    if status != "sat":
+        return Answer("unknown", exact=allowed.passed)
+    values = {wanted[int(n)]: _decode(text, wanted[int(n)]) for n, text in _VALUE.findall(output)}
+    return Answer("sat", values, not printer.approximated)
+
+
+def _tactic(printer: Printer, script: str) -> str:
+    if printer.reading.integers or "(declare-sort" in script or not printer.reading.arithmetic:
+        return f"(then {_PREPARE} smt)"
+    if "FloatingPoint" in script:
+        return f"(then {_PREPARE} fpa2bv simplify (if is-qfbv (then bit-blast sat) smt))"
+    return f"(then {_PREPARE} (if is-qfbv qfbv smt))"
+
+
+def _decode(text: str, term: Term) -> int | float:
+    if term.sort is BOOL:
+        return text == "true"
+    if text.startswith("(_"):
+        number = int(text.split()[1][2:])
+    else:
+        number = int(text.replace("#", "0").strip("()").replace(" ", ""), 0)
+    if term.sort.kind != "float":
+        return term.sort.wrap(number)
+    value: float = memory.from_bits(const(number, memory.to_bits(term).sort), term.sort).value
+    return value
