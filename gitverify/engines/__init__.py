@@ -1,0 +1,1 @@
+"""Searches for proofs and witnesses. Nothing here is trusted: `check` decides."""

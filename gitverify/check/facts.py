@@ -1,0 +1,111 @@
+"""What is known at a point of a proof, and what follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+from gitverify.deadline import Deadline
+from gitverify.errors import OutOfTime
+from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, implies, not_, subterms
+from gitverify.smt.solver import Answer, Care, solve
+
+Key = TypeVar("Key")
+_ANSWERS: dict[tuple[Term, Care], Answer] = {}
+_FEW_FACTS = 24
+_SIDE_QUERY_SECONDS = 1.0
+
+
+class Facts:
+    """Each fact is a guard and what holds under it. Facts can be taken back, newest first."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self.deadline = deadline
+        self.entries: list[tuple[Term, Term]] = []
+
+    def add(self, guard: Term, condition: Term) -> None:
+        if condition is not TRUE:
+            self.entries.append((guard, condition))
+
+    def formula(self) -> Term:
+        return and_(*[implies(*entry) for entry in self.entries])
+
+    def not_evident(self, goals: Sequence[tuple[Term, Term]]) -> list[int]:
+        """The indices of the goals that no single fact states under a guard as weak as theirs."""
+        stated: dict[Term, list[Term]] = {}
+        for guard, condition in self.entries:
+            stated.setdefault(condition, []).append(guard)
+        return [
+            index
+            for index, (guard, condition) in enumerate(goals)
+            if not any(_entails(guard, weaker) for weaker in stated.get(condition, ()))
+        ]
+
+    def search(
+        self,
+        situation: Term,
+        care: Care = Care.VALUES,
+        wanted: Sequence[Term] = (),
+        seconds: float | None = _SIDE_QUERY_SECONDS,
+    ) -> Answer:
+        """Whether `situation` can arise."""
+        if situation is FALSE:
+            return Answer("unsat")
+        deadline = self.deadline if seconds is None else self.deadline.within(seconds)
+        everything = and_(situation, self.formula())
+        if len(self.entries) > _FEW_FACTS and (everything, care) not in _ANSWERS:
+            near = and_(situation, *self._about(situation))
+            rough = min(care, Care.VALUES)
+            if (
+                near is not everything
+                and _solved(near, deadline.share(0.4), rough).status == "unsat"
+            ):
+                return Answer("unsat")
+        answer = _solved(everything, deadline, care, wanted)
+        if answer.status == "unknown" and self.deadline.passed:
+            raise OutOfTime
+        return answer
+
+    def _about(self, situation: Term) -> list[Term]:
+        """The facts that bring in no unknown of their own."""
+        known = set(subterms((situation,)))
+        foreign: set[Term] = set()
+        for term in subterms([condition for _, condition in self.entries], known):
+            if term.op in ("var", "apply", "load") or not foreign.isdisjoint(term.args):
+                foreign.add(term)
+        return [implies(*entry) for entry in self.entries if entry[1] not in foreign]
+
+    def excludes(self, situation: Term, care: Care = Care.VALUES) -> bool:
+        return self.search(situation, care).status == "unsat"
+
+    def provable(self, given: Term, goals: Mapping[Key, Term]) -> list[Key]:
+        """The goals that follow. Each model found rules out all that it falsifies."""
+        remaining = {key: goal for key, goal in goals.items() if goal is not FALSE}
+        while open_goals := list(dict.fromkeys(g for g in remaining.values() if g is not TRUE)):
+            answer = self.search(and_(given, not_(and_(*open_goals))), wanted=open_goals)
+            if answer.status == "unsat":
+                break
+            refuted = {goal for goal in open_goals if answer.values.get(goal) is False}
+            if not refuted:
+                refuted = {
+                    g for g in open_goals if not self._quickly_excludes(and_(given, not_(g)))
+                }
+                return [key for key, goal in remaining.items() if goal not in refuted]
+            remaining = {key: goal for key, goal in remaining.items() if goal not in refuted}
+        return list(remaining)
+
+    def _quickly_excludes(self, situation: Term) -> bool:
+        return self.search(situation, seconds=_SIDE_QUERY_SECONDS / 5).status == "unsat"
+
+
+def _entails(guard: Term, weaker: Term) -> bool:
+    return guard is weaker or set(conjuncts(guard)).issuperset(conjuncts(weaker))
+
+
+def _solved(formula: Term, deadline: Deadline, care: Care, wanted: Sequence[Term] = ()) -> Answer:
+    answer = _ANSWERS.get((formula, care))
+    if answer is None or (answer.status == "sat" and not answer.values.keys() >= set(wanted)):
+        answer = solve(formula, deadline, care, wanted)
+        if answer.status != "unknown":
+            _ANSWERS[formula, care] = answer
+    return answer

@@ -1,0 +1,86 @@
+"""Bounded search: unroll every loop a few times, for a witness or a complete unrolling."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from gitverify.check.product import Cursor, Product, Unproved
+from gitverify.deadline import Deadline
+from gitverify.engines.solution import find_case
+from gitverify.interpreter.case import Case
+from gitverify.ir.problem import Problem
+from gitverify.ir.terms import Term, or_
+from gitverify.symbolic.effects import Effects
+from gitverify.symbolic.flow import prepare
+from gitverify.symbolic.inline import Policy
+
+DEPTHS = (1, 2, 4, 7, 12, 20, 34, 66, 130)
+_FREE_ITERATIONS = 1100
+"""How many iterations may be spent, in all, on loops that did not branch on whether to go on."""
+
+
+class Unroll:
+    """The strategy: all runs together, each loop at most `depth` times from where it is entered."""
+
+    def __init__(self, depth: int) -> None:
+        self._depth = depth
+        self._free = _FREE_ITERATIONS
+        self._taken: Counter[Cursor] = Counter()
+        self._guards: dict[Cursor, Term] = {}
+
+    def __call__(self, product: Product, ready: list[list[Cursor]]) -> None:
+        for cursor, *_ in ready:
+            guard = cursor.state.guard
+            if self._guards.get(cursor) is guard and self._free:
+                self._free -= 1
+            else:
+                self._taken[cursor] += 1
+            self._guards[cursor] = guard
+            if self._taken[cursor] > self._depth + 1:
+                product.abandon(cursor)
+            else:
+                product.unroll([cursor])
+
+
+class Bounded:
+    """Deepens from one call to the next."""
+
+    def __init__(self, problem: Problem, effects: Effects) -> None:
+        self._problem = problem
+        self._effects = effects
+        self._depths = iter(DEPTHS)
+        self.reached = 0
+        """The depth to which it was shown that there is no witness."""
+        self.is_exhausted = False
+
+    def _unrolled(self, depth: int, deadline: Deadline) -> Product:
+        problem = self._problem
+        policy = Policy(
+            lambda key: not problem.differs(key), lambda key: True, depth + 1, room=8000
+        )
+        policies = [policy] * (len(problem.requires) + len(problem.runs))
+        product = Product(problem, prepare(problem, policies, self._effects, True), deadline)
+        product.execute(Unroll(depth))
+        return product
+
+    def search(self, deadline: Deadline) -> Iterator[Case | Product]:
+        """Cases on which the runs disagree, or at last a product that is proved."""
+        for depth in self._depths:
+            product = self._unrolled(depth, deadline)
+            is_whole = product.facts.excludes(or_(*product.abandoned))
+            status, case = find_case(
+                self._problem, product, deadline if is_whole else deadline.share(0.6)
+            )
+            if case:
+                yield case
+            self.reached = depth if status == "unsat" else self.reached
+            if is_whole:
+                try:
+                    if status == "unsat":
+                        product.conclude()
+                        yield product
+                except Unproved:
+                    pass
+                break
+        self.is_exhausted = True

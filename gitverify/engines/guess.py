@@ -1,0 +1,231 @@
+"""Guess a loop's invariants and ranking functions, from its counters, its tests and its traces."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import combinations, islice
+
+from gitverify.check.induction import Claim, Induction, Pass, loop_number
+from gitverify.engines import nullspace
+from gitverify.engines.traces import Sample
+from gitverify.ir.integers import add, bit_not, cast, eq, le, lt, mul, rem, sub
+from gitverify.ir.ranges import at_most, is_zero, polynomial
+from gitverify.ir.rewrite import Substitution
+from gitverify.ir.sorts import BOOL, POINTER, U64, integer, unsigned
+from gitverify.ir.terms import FALSE, NULL, TRUE, Term, const, not_, or_, subterms
+
+_MOST_PAIRED = 9
+_MOST_TESTS = 24
+_MOST_MONOMIALS = 60
+_LARGEST_COEFFICIENT = 1 << 16
+_ADDRESS_SPACE = 1 << 48
+
+
+def equalities(induction: Induction) -> list[Claim]:
+    """That components keep their first value, or equal one another."""
+    entry = induction.entry_values()
+    symbols = list(entry)
+    claims = [Claim(entry[symbol], symbol) for symbol in symbols]
+    return claims + [Claim(a, b) for a, b in combinations(symbols, 2) if a.sort is b.sort]
+
+
+def already_matched(induction: Induction, goals: dict[Claim, Term]) -> Collection[Claim]:
+    """The doubtful equations between components that evidently equal others, in another run."""
+    member = {component.symbol: component.member for component in induction.components}
+    matched = {
+        symbol
+        for (term, subject), goal in goals.items()
+        if goal is TRUE and subject and term in member and member[term] != member[subject]
+        for symbol in (term, subject)
+    }
+    return {
+        claim
+        for claim, goal in goals.items()
+        if goal is not TRUE
+        and claim.subject in matched
+        and (claim.term in matched or claim.term not in member)
+    }
+
+
+class Study:
+    """What can be read off one iteration of some loops."""
+
+    def __init__(self, induction: Induction, sketch: Pass) -> None:
+        self.induction = induction
+        self.sketch = sketch
+        self.entry = induction.entry_values()
+        self.numbers = [symbol for symbol in self.entry if symbol.sort.kind == "int"]
+        self._mentions: dict[Term, int] = {}
+        self.steps = {
+            symbol: step
+            for symbol in self.numbers
+            if not self.level(step := sub(sketch.following[symbol], symbol))
+        }
+        """The counters: what each iteration adds to each."""
+
+    def level(self, root: Term) -> int:
+        """0 if a term is the same in every iteration, 1 if it varies, 2 if inner loops make it."""
+        known, number = self._mentions, self.induction.number
+        for term in subterms((root,), known):
+            own = min(2, max(0, loop_number(term) - number + 1))
+            known[term] = max([own, *[known[arg] for arg in term.args]])
+        return known[root]
+
+    def constant_step(self, symbol: Term) -> int:
+        step = self.steps.get(symbol)
+        if step is None or step.op != "const":
+            return 0
+        return integer(step.sort.bits, True).wrap(step.value)
+
+    @cached_property
+    def leader(self) -> Term | None:
+        """The counter that the others are best expressed by."""
+        counters = [symbol for symbol in self.steps if self.constant_step(symbol)]
+        return min(
+            counters,
+            key=lambda s: (abs(self.constant_step(s)), not s.sort.signed, -s.sort.bits),
+            default=None,
+        )
+
+    @cached_property
+    def tests(self) -> list[Term]:
+        """The comparisons that an iteration makes, also as its successor would see them."""
+        guards = [o.again.guard for o in self.sketch.outcomes if o.again]
+        roots = [*self.sketch.following.values(), *guards]
+        made = [t for t in subterms(roots) if t.op in ("lt", "eq") and self._is_numeric_test(t)]
+        seen = [t for test in made for t in (test, self._as_next(test)) if self._is_numeric_test(t)]
+        return list(dict.fromkeys(t for t in seen if self.level(t) == 1))[:_MOST_TESTS]
+
+    def _is_numeric_test(self, test: Term) -> bool:
+        test = test.args[0] if test.op == "not" else test
+        return test.op in ("lt", "eq") and test.args[0].sort.kind in ("int", "pointer")
+
+    @cached_property
+    def _as_next(self) -> Substitution:
+        """Rewrites a term over this iteration's values as one over the next's."""
+        following = self.sketch.following
+        back = {v: s for s, v in following.items() if self.level(v) and v not in following}
+        return Substitution(back | {s: sub(s, step) for s, step in self.steps.items()})
+
+    def claims(self) -> list[Claim]:
+        induction = self.induction
+        induction.components.sort(key=lambda component: component.symbol is not self.leader)
+        self.entry = induction.entry_values()
+        predicates = [*self._bounds(), *self._orders(), *self._caches(), *self._polynomials()]
+        distinct = dict.fromkeys(p for p in predicates if p is not TRUE and p is not FALSE)
+        return [*equalities(induction), *self._counters(), *map(Claim, distinct)]
+
+    def _counters(self) -> Iterator[Claim]:
+        leader = self.leader
+        if leader is None:
+            return
+        pace = self.constant_step(leader)
+        for symbol, step in self.steps.items():
+            own = self.constant_step(symbol)
+            exact = own and symbol.sort.signed and leader.sort.signed
+            exact = exact and not 0 < symbol.sort.bits < leader.sort.bits
+            sort = symbol.sort if exact or not symbol.sort.bits else unsigned(symbol.sort)
+            moved = sub(cast(leader, sort), cast(self.entry[leader], sort))
+            if symbol is leader or (own % pace if own else abs(pace) != 1):
+                continue
+            rate = const(own // pace, sort) if own else mul(cast(step, sort), const(pace, sort))
+            value = add(cast(self.entry[symbol], sort), mul(rate, moved))
+            yield Claim(cast(value, symbol.sort), symbol)
+
+    def _bounds(self) -> Iterator[Term]:
+        at_first = eq(self.leader, self.entry[self.leader]) if self.leader else FALSE
+        for symbol, first in self.entry.items():
+            if symbol.sort is BOOL:
+                yield from (symbol, not_(symbol))
+            elif symbol.sort is POINTER:
+                yield not_(eq(symbol, NULL))
+            elif symbol.sort.kind == "int":
+                zero = const(0, symbol.sort)
+                yield from (
+                    le(first, symbol),
+                    le(symbol, first),
+                    le(zero, symbol),
+                    lt(zero, symbol),
+                )
+                if symbol.sort is U64:
+                    yield lt(symbol, const(_ADDRESS_SPACE, U64))
+                if (pace := abs(self.constant_step(symbol))) > 1:
+                    travelled = polynomial([(1, [symbol]), (-1, [first])])
+                    yield eq(rem(travelled, const(pace, travelled.sort)), const(0, travelled.sort))
+        for test in self.tests:
+            atom = test.args[0] if test.op == "not" else test
+            a, b = (cast(side, U64) if side.sort is POINTER else side for side in atom.args)
+            relations = [atom, not_(atom), le(a, b), le(b, a), at_most(a, b, 1), at_most(b, a, 1)]
+            yield from relations
+            yield from (or_(at_first, relation) for relation in relations)
+
+    def _orders(self) -> Iterator[Term]:
+        for a, b in combinations(self.numbers[:_MOST_PAIRED], 2):
+            yield from (at_most(a, b), at_most(b, a), at_most(a, b, -1), at_most(b, a, -1))
+            first, other = self.entry[a], self.entry[b]
+            for sign in (1, -1):
+                yield is_zero([(1, [a]), (sign, [b]), (-1, [first]), (-sign, [other])])
+            if a.sort is b.sort and not a.sort.signed:
+                yield eq(sub(a, b), sub(first, other))
+            if a.sort is not b.sort:
+                yield is_zero([(1, [a]), (-1, [b])])
+
+    def _caches(self) -> Iterator[Term]:
+        """That a variable holds what another run computes afresh."""
+        roots = [self.sketch.continues, *self.sketch.following.values()]
+        computed = [t for t in subterms(roots) if t.op in ("load", "mul", "div", "shr", "shl")]
+        computed += [self._as_next(term) for term in computed]
+        varying = dict.fromkeys(term for term in computed if self.level(term) == 1)
+        for symbol in self.entry:
+            for term in islice(varying, _MOST_TESTS) if symbol not in self.steps else ():
+                if term.sort is symbol.sort:
+                    yield eq(symbol, term)
+                elif (
+                    term.sort.kind == symbol.sort.kind == "int"
+                    and term.sort.bits == symbol.sort.bits
+                ):
+                    yield eq(symbol, cast(term, symbol.sort))
+
+    def _polynomials(self) -> Iterator[Term]:
+        following = self.sketch.following
+        changing = [s for s in self.numbers if self.level(following[s]) == 1]
+        if all(symbol in self.steps for symbol in changing):
+            return
+        sources = [value for s in changing for value in (self.entry[s], following[s])]
+        fixed = [atom for atom in _atoms(sources) if not self.level(atom)]
+        columns = [*fixed, *changing]
+        degree = 3
+        while degree and len(nullspace.monomials(len(columns), degree)) > _MOST_MONOMIALS:
+            degree -= 1
+        template = nullspace.monomials(len(columns), degree)
+        rows = []
+        for seed in range(len(template) // 2 + 6):
+            sample = Sample(seed)
+            constants = list(sample.values({atom: atom for atom in fixed}, {}).values())
+            for row in islice(sample.trace(self.entry, following), degree + 3):
+                rows.append(constants + [row[symbol] for symbol in changing])
+        for equality in nullspace.equalities(rows, template):
+            if max(map(abs, equality.values())) <= _LARGEST_COEFFICIENT:
+                yield is_zero((c, [columns[i] for i in m]) for m, c in equality.items())
+
+    def ranks(self) -> list[Term]:
+        """Machine integers are bounded, so whatever only ever falls, or rises, will do."""
+        ranks = [rank for symbol in self.numbers for rank in (symbol, bit_not(symbol))]
+        for test in self.tests:
+            sides = (test.args[0] if test.op == "not" else test).args
+            a, b = (cast(side, U64) if side.sort is POINTER else side for side in sides)
+            ranks += [polynomial([(sign, [a]), (-sign, [b])]) for sign in (1, -1)]
+            if not a.sort.signed:
+                ranks += [sub(a, b), sub(b, a)]
+        return ranks
+
+
+def _atoms(roots: Iterable[Term]) -> list[Term]:
+    """The integers that some terms are polynomials of."""
+
+    def inner(term: Term) -> tuple[Term, ...]:
+        is_arithmetic = term.op in ("sum", "mul") or (term.op == "cast" and term.sort.bits != 8)
+        return term.args if is_arithmetic else ()
+
+    return [t for t in subterms(roots, (), inner) if t.op != "const" and not inner(t)]

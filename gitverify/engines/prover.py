@@ -1,0 +1,140 @@
+"""The attempts at an unbounded proof, cheapest first."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from gitverify.check.product import Product, Unproved
+from gitverify.deadline import Deadline
+from gitverify.engines.lockstep import Lockstep, Tactic
+from gitverify.errors import OutOfTime, Unsupported
+from gitverify.ir.graph import Call, Function
+from gitverify.ir.problem import Problem
+from gitverify.symbolic.effects import Effect, Effects
+from gitverify.symbolic.flow import Flow, prepare
+from gitverify.symbolic.inline import Policy, flatten
+
+_SAME_LOOPS = Tactic(guesses=False)
+_UNFOLDINGS = ((2, 1), (1, 2), (3, 1), (2, 2), (3, 2))
+
+
+class Attempt(NamedTuple):
+    flows: Callable[[], list[Flow]]
+    tactic: Tactic
+    share: float
+    """Of the time that is left."""
+
+
+class Prover:
+    def __init__(self, problem: Problem, effects: Effects) -> None:
+        self._problem = problem
+        self._effects = effects
+        self._runs = (*problem.requires, *problem.runs)
+        self._base = Policy(lambda key: not problem.differs(key), loop_tail_calls=False)
+        self._tried: set[object] = set()
+        self.failure: Unproved | Unsupported | None = None
+        """The most telling reason so far."""
+
+    def quickly(self, deadline: Deadline) -> Product | None:
+        """Callees stay opaque where they can, and loops must keep their variables equal."""
+        return self._first([Attempt(lambda: self._shallow, _SAME_LOOPS, 1)], deadline)
+
+    def thoroughly(self, deadline: Deadline) -> Product | None:
+        return self._first(self._attempts(), deadline)
+
+    def _attempts(self) -> Iterator[Attempt]:
+        shallow, deep = (lambda: self._shallow), (lambda: self._deep)
+        yield Attempt(shallow, _SAME_LOOPS, 0.3)
+        yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 0.25)
+        yield Attempt(shallow, Tactic(), 0.4)
+        yield Attempt(deep, Tactic(unrolls=16), 0.5)
+        for depths in _UNFOLDINGS if self._is_recursive else ():
+            yield Attempt(lambda depths=depths: self._unfolded(depths), Tactic(), 0.3)  # type: ignore[misc]
+        yield Attempt(deep, Tactic(), 0.5)
+        yield Attempt(deep, Tactic(unrolls=64, insists=34, alignment=None), 0.5)
+        for choice in (1, 2):
+            yield Attempt(deep, Tactic(alignment=choice), 0.6)
+
+    def _first(self, attempts: Iterable[Attempt], deadline: Deadline) -> Product | None:
+        for attempt in attempts:
+            deadline.check()
+            identity = None
+            try:
+                flows = attempt.flows()
+                has_loops = any(flow.root.loops for flow in flows)
+                identity = *[len(flow.steps) for flow in flows], has_loops and attempt.tactic
+                if identity in self._tried:
+                    continue
+                self._tried.add(identity)
+                is_last = not has_loops and flows is self.__dict__.get("_deep")
+                product = Product(
+                    self._problem, flows, deadline.share(1 if is_last else attempt.share)
+                )
+                product.execute(Lockstep(attempt.tactic))
+                product.conclude()
+            except (Unproved, Unsupported) as failure:
+                _trace(attempt, failure)
+                if (
+                    not self.failure
+                    or isinstance(failure, Unsupported)
+                    or failure.cause.startswith("the values")
+                ):
+                    self.failure = failure
+            except OutOfTime:
+                _trace(attempt, "out of time")
+                self._tried.discard(identity)
+            else:
+                return product
+        return None
+
+    def _prepare(self, policies: Sequence[Policy], devirtualise: bool = False) -> list[Flow]:
+        return prepare(self._problem, policies, self._effects, devirtualise)
+
+    def _calls(self, policy: Policy) -> list[Counter[str]]:
+        return [_callees(flatten(run.program, run.function, policy)) for run in self._runs]
+
+    @cached_property
+    def _shallow(self) -> list[Flow]:
+        """Inlines only what differs, and what one run calls more often than another."""
+        uneven: set[str] = set()
+        entries = {run.function.key for run in self._runs}
+        policy = self._base._replace(prefers=uneven.__contains__, loop_tail_calls=True)
+        for _ in range(3):
+            first, *others = self._calls(policy._replace(loop_tail_calls=False))
+            found = {key for other in others for key in first | other if first[key] != other[key]}
+            if found <= uneven | entries:
+                break
+            uneven |= found - entries
+        return self._prepare([policy] * len(self._runs))
+
+    @cached_property
+    def _deep(self) -> list[Flow]:
+        policy = self._base._replace(prefers=lambda key: True, loop_tail_calls=True)
+        return self._prepare([policy] * len(self._runs), devirtualise=True)
+
+    @cached_property
+    def _is_recursive(self) -> bool:
+        return self._problem.refinement and any(
+            flow.function.key in _callees(flow.function) for flow in self._shallow
+        )
+
+    def _unfolded(self, depths: tuple[int, int]) -> list[Flow]:
+        """For recursions that do not keep step: one version is unfolded further than the other."""
+        key = self._runs[-1].function.key
+        old, new = (self._base._replace(prefers=key.__eq__, depth=depth) for depth in depths)
+        if self._effects.of(key) <= Effect.READS:
+            old = old._replace(summarises=key.__eq__)
+        return self._prepare([*[self._base] * len(self._problem.requires), old, new])
+
+
+def _callees(function: Function) -> Counter[str]:
+    calls = (action for action in function.actions() if isinstance(action, Call))
+    return Counter(call.callee.value for call in calls if call.callee.op == "object")
+
+
+def _trace(attempt: Attempt, outcome: object) -> None:
+    logging.getLogger(__name__).debug("%s: %s", attempt.tactic, outcome)
