@@ -1,0 +1,1 @@
+"""Where two versions of a function part, and where they meet again."""
