@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -93,13 +93,18 @@ class Impact:
         except Unsupported:
             return True
 
-    def is_affected(self, new_key: str) -> bool:
-        """False only if it, and everything it can reach in any file, is the same in both."""
+    def is_affected(
+        self, new_key: str, harmless: Callable[[str], bool] = lambda key: False
+    ) -> bool:
+        """False only if it, and everything it can reach in any file, is the same in both.
+
+        An edited function that is `harmless`, with all that it reaches, counts as the same.
+        """
         if self.is_edited(new_key):
-            return True
+            return not harmless(new_key)
         try:
             found = self._new.locate(new_key)
-            return found is not None and self._reaches_an_edit(*found)
+            return found is not None and self._reaches_an_edit(*found, harmless)
         except Unsupported:
             return True
 
@@ -226,7 +231,10 @@ class Impact:
         self._spread_variables(pair)
         return name in pair.edited
 
-    def _reaches_an_edit(self, start: Unit, definition: Declaration) -> bool:
+    def _reaches_an_edit(
+        self, start: Unit, definition: Declaration, harmless: Callable[[str], bool]
+    ) -> bool:
+        met_an_edit = False
         seen: set[tuple[str, str]] = set()
         pending = [(start, name) for name in definition.names]
         elsewhere: list[tuple[Unit, str]] = []  # Other files are read last: they may not be needed.
@@ -243,14 +251,18 @@ class Impact:
                 continue
             seen.add((unit.path, name))
             if self._is_edited_in(unit, name):
-                return True
+                if not harmless(unit.key(name)):
+                    return True
+                met_an_edit = True
+                continue
             own = unit.definition(name)
             pending += [(unit, used) for used in _symbols_used(unit, own, name)]
             external = not unit.is_internal(name)
             replaceable = external and (unit.is_weak(name) or not unit.exports(name))
             if replaceable and self._can_leave_its_unit:
                 elsewhere.append((unit, name))
-        self._unaffected |= seen
+        if not met_an_edit:
+            self._unaffected |= seen
         return False
 
     @cached_property

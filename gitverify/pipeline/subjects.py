@@ -1,0 +1,101 @@
+"""The functions under verification, and what their callers say about the static ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gitverify.frontend.edits import Edit
+from gitverify.pipeline.ladder import HOPELESS, SIGNATURE, verdict_on
+from gitverify.verdict import FunctionVerdict, Verdict
+
+PROVED = (Verdict.EQUIVALENT, Verdict.FIXED)
+
+
+class Subject:
+    def __init__(self, edit: Edit, is_reported: bool) -> None:
+        self.edit = edit
+        self.is_reported = is_reported
+        """False for a caller that is verified only for the sake of its helper."""
+        alone = Verdict.ADDED if edit.old_key is None else Verdict.REMOVED
+        self.is_paired = edit.old_key is not None and edit.new_key is not None
+        self.verdict = verdict_on(edit, Verdict.UNKNOWN if self.is_paired else alone)
+        self.callers: list[Subject] = []
+        self.is_private = False
+        """Whether `callers` are the only way to run it."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.verdict.verdict is Verdict.UNKNOWN and self.verdict.method != HOPELESS
+
+    def update(self, verdict: FunctionVerdict) -> None:
+        """An `unknown` adds to what is known; any other verdict replaces it."""
+        if verdict.verdict is Verdict.UNKNOWN and verdict.method != HOPELESS:
+            fields = ("reason", "cause_at", "remedy") if verdict.reason else ("established",)
+            verdict = self.verdict.model_copy(update={f: getattr(verdict, f) for f in fields})
+        self.verdict = verdict
+
+    def _outermost(self, seen: set[Subject]) -> Iterator[Subject]:
+        """The callers at which a difference stops: it is hidden there, or anyone can see it."""
+        for caller in self.callers:
+            if caller not in seen:
+                seen.add(caller)
+                if caller.is_private and caller.verdict.verdict not in PROVED:
+                    yield from caller._outermost(seen)
+                else:
+                    yield caller
+
+    def undecided(self) -> list[Subject]:
+        """The open functions that are worth more time for the sake of this one's report."""
+        if not self.is_reported or not self.is_paired:
+            return []
+        verdict = self.final().verdict
+        if verdict in PROVED:
+            return []
+        callers = list(self._outermost({self})) if self.is_private else []
+        # Callers matter while they could still hide the difference, or show its fault.
+        can_hide = not any(caller.verdict.witness for caller in callers)
+        can_fault = self.verdict.verdict is Verdict.REGRESSION and verdict is Verdict.CHANGED
+        wanted = callers if can_hide or can_fault else []
+        return [each for each in (self, *wanted) if each.is_open]
+
+    def final(self) -> FunctionVerdict:
+        own = self.verdict
+        if own.verdict in PROVED or not self.is_paired:
+            return own
+        verdict = own.model_copy(deep=True)
+        verdict.callers = [c.edit.name for c in self.callers if not c.is_reported]
+        if not self.is_private:
+            return verdict
+        callers = [c for c in self._outermost({self}) if c.is_paired]
+        names = ", ".join(caller.edit.name for caller in callers)
+        by_verdict = {caller.verdict.verdict: caller for caller in reversed(callers)}
+        if callers and all(found in PROVED for found in by_verdict):
+            how = "was not decided" if own.verdict is Verdict.UNKNOWN else "differs"
+            reason = f"on its own inputs it {how}, but no caller can tell ({names})"
+            return verdict_on(self.edit, Verdict.EQUIVALENT, method="callers", reason=reason)
+        shown = by_verdict.get(Verdict.REGRESSION) or by_verdict.get(Verdict.CHANGED)
+        if shown and shown.verdict.witness and _needs_witness(own, shown):
+            return self._through(shown, verdict)
+        if own.method == SIGNATURE:
+            reason = f"its parameters changed, and its callers were not all decided ({names})"
+            return verdict_on(self.edit, Verdict.UNKNOWN, reason=reason, callers=verdict.callers)
+        if own.verdict is Verdict.REGRESSION and Verdict.REGRESSION not in by_verdict:
+            verdict.verdict = Verdict.CHANGED
+            verdict.remarks.append("it is static, and no caller was shown to cause this fault")
+        return verdict
+
+    def _through(self, caller: Subject, verdict: FunctionVerdict) -> FunctionVerdict:
+        seen = caller.verdict
+        # A caller that was edited too has its own report, and may owe its fault to its own edit.
+        severity = Verdict.CHANGED if caller.is_reported else seen.verdict
+        reason = f"through {caller.edit.name}: {seen.reason}"
+        details = {"method": "callers", "reason": reason, "witness": seen.witness}
+        return verdict_on(self.edit, severity, callers=verdict.callers, **details)
+
+
+def _needs_witness(own: FunctionVerdict, caller: Subject) -> bool:
+    """Whether a caller's finding says more about a helper than the helper's own verdict."""
+    if own.method == SIGNATURE:
+        return True
+    graver = caller.verdict.verdict is Verdict.REGRESSION and own.verdict is not Verdict.REGRESSION
+    return not caller.is_reported and (graver or own.verdict is Verdict.UNKNOWN)

@@ -1,0 +1,90 @@
+"""The two versions of a project, and the problem that compares one function of theirs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from gitverify.deadline import Deadline
+from gitverify.errors import Unsupported
+from gitverify.frontend.codebase import Codebase
+from gitverify.frontend.impact import Impact
+from gitverify.frontend.program import SourceProgram
+from gitverify.frontend.toolchain import Toolchain
+from gitverify.ir.ctype import Array, CType, Record, Void
+from gitverify.ir.graph import Function
+from gitverify.ir.problem import Problem, equivalence
+from gitverify.pipeline.request import Request
+from gitverify.symbolic.effects import Effects
+from gitverify.tree import Change
+
+
+class Misfit(Exception):
+    """A function's parameters or result changed so that its old calls no longer fit."""
+
+
+class Versions:
+    def __init__(self, change: Change, request: Request, scratch: Path, deadline: Deadline) -> None:
+        self.request = request
+        toolchain = Toolchain(request.compiler)
+        self.codebases = [
+            Codebase(tree, toolchain, request.settings, change.generated, scratch)
+            for tree in (change.old, change.new)
+        ]
+        old, new = self.codebases
+        self.impact = Impact(old, new, change.files, request.paths, deadline)
+        self.old, self.new = SourceProgram(old), SourceProgram(new, self.impact.renames)
+        self.effects = Effects((self.old, self.new))
+
+    def functions(self, old_key: str, new_key: str) -> tuple[Function, Function]:
+        old, new = self.old.function(old_key), self.new.function(new_key)
+        if old is None or new is None:
+            raise Unsupported("it has a body in one version only")
+        if misfit := _misfit(old, new):
+            raise Misfit(misfit)
+        return old, new
+
+    def problem(self, old: Function, new: Function, differs: Callable[[str], bool]) -> Problem:
+        return equivalence((self.old, old), (self.new, new), differs)
+
+    def with_requirements(self, problem: Problem) -> Problem:
+        """Limits a problem to the inputs that the settings say callers pass."""
+        old, new = problem.runs
+        requires = [
+            old._replace(function=self.old.condition(old.function.key, entry.requires))
+            for entry in self.request.settings.function
+            if entry.name in (old.function.name, new.function.name)
+        ]
+        return problem._replace(requires=tuple(requires))
+
+
+def _kind(ctype: CType) -> str:
+    if isinstance(ctype, Void | Record | Array):
+        return type(ctype).__name__
+    return "scalar"
+
+
+def _misfit(old: Function, new: Function) -> str | None:
+    before, after = (
+        [{p.path and "struct" for p in f.parameters if p.position == n} for n in range(_arity(f))]
+        for f in (old, new)
+    )
+    if len(before) != len(after) or (old.rest is None) != (new.rest is None):
+        return f"it took {_count(old)} and now takes {_count(new)}"
+    if before != after:
+        return "a parameter changed between a struct and a scalar"
+    for mine, theirs in zip(old.parameters, new.parameters, strict=False):
+        if {mine.register.sort.kind, theirs.register.sort.kind} == {"pointer", "float"}:
+            return f"`{theirs.name}` changed between a pointer and a float"
+    if old.results and _kind(old.signature.result) != _kind(new.signature.result):
+        return "it returns another kind of value" if new.results else "it no longer returns a value"
+    return None
+
+
+def _arity(function: Function) -> int:
+    return max((parameter.position + 1 for parameter in function.parameters), default=0)
+
+
+def _count(function: Function) -> str:
+    number = _arity(function)
+    return f"{'at least ' if function.rest else ''}{number} argument{'' if number == 1 else 's'}"
