@@ -1,0 +1,22 @@
+"""C source as a lowered program: `program("int f(int x) { return x; }").function("f")`."""
+
+import atexit
+import shutil
+import tempfile
+from pathlib import Path
+
+from projects import codebase_of
+
+from gitverify.frontend.program import SourceProgram
+
+FILE = "a.c"
+_SCRATCH = Path(tempfile.mkdtemp(prefix="gitverify-tests-"))
+atexit.register(shutil.rmtree, _SCRATCH, ignore_errors=True)
+
+
+def program(source, renames=None, **settings):
+    """`source` is the text of a.c, whose statics have keys like `a.c:name`, or a dict of files."""
+    files = source if isinstance(source, dict) else {FILE: source}
+    codebase = codebase_of(files, _SCRATCH, **settings)
+    codebase.focus_on(codebase.unit(next(iter(files))))
+    return SourceProgram(codebase, renames)
