@@ -92,7 +92,7 @@ class Machine(Memory):
             if isinstance(parameter.type, Pointer):
                 self.view(value, parameter.type)
         depth = sys.getrecursionlimit()
-        sys.setrecursionlimit(_DEEPEST_CALL)
+        sys.setrecursionlimit(max(depth, _DEEPEST_CALL))
         try:
             self.results = translate(function)(self, *arguments)
         except _Halted:

@@ -52,12 +52,13 @@ class Harness:
         return "\n".join(
             [
                 heading,
-                "#define _GNU_SOURCE",
+                Path(__file__).with_name("prelude.c").read_text(),
                 *[f"\n/* The {SIDES[side]} version. */\n{excerpts[side].text}" for side in (0, 1)],
                 Path(__file__).with_name("runtime.c").read_text(),
                 "/* The input, and the functions that have no body here. */\n",
                 *self.mirrors.definitions,
-                *[f"static char *{name};" for name in self._objects.values()],
+                "static long i;",
+*[f"static char *{name};" for name in self._objects.values()],
                 *stubbed,
                 *[
                     f"#define {name.upper()}_FUNCTION {cut.names[each.function.key]}"
@@ -109,7 +110,7 @@ class Harness:
                     yield f"{at(pointer, cell.offset, cell.type)} = {value}; {note} */"
                 else:
                     place = f"(&{at(pointer, cell.offset, cell.type)})[i]"
-                    yield f"for (long i = 0; i < {len(row)}; i++) {place} = {value}; {note} on */"
+                    yield f"for (i = 0; i < {len(row)}; i++) {place} = {value}; {note} on */"
 
     def _excerpt(self, side: int) -> Excerpt:
         machine = self._trial.machines[side]

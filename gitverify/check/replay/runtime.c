@@ -1,11 +1,8 @@
 /* What follows runs each version in a process of its own, and compares what they report. */
 
-#include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -121,6 +118,22 @@ static char *scripted_strndup(const char *text, size_t most)
     return copy ? memcpy(copy, text, length) : 0;
 }
 
+static char *scripted_strdup(const char *text)
+{
+    return scripted_strndup(text, strlen(text));
+}
+
+static void fails_assert(void)
+{
+    finish("stops: fails an assert");
+}
+
+static void assumed(long condition)
+{
+    if (!condition)
+        finish("stops: breaks an assumption");
+}
+
 static int called(const char *name, int *count)
 {
     report("calls %s\n", name);
@@ -185,11 +198,12 @@ static void limit(long milliseconds)
 /* Prints what one version did, and returns it as text. */
 static char *observe(int is_new, long milliseconds)
 {
-    char *text = calloc(MOST_OUTPUT + 1, 1), *line, *end;
+    static char texts[2][MOST_OUTPUT + 1];
+    char *text = texts[is_new], *line, *end;
     long size = 0, got;
     int ends[2];
     pid_t child = -1;
-    if (!text || pipe(ends) || (child = fork()) < 0) {
+    if (pipe(ends) || (child = fork()) < 0) {
         perror("cannot start");
         exit(2);
     }

@@ -21,19 +21,14 @@ if TYPE_CHECKING:
     from gitverify.check.replay.harness import Harness
 
 SIDES = "old", "new"
-_FAILS_ASSERT = "void", "void", 'finish("stops: fails an assert");'
 _LIBRARY = {
-    "malloc": ("void *", "size_t size", "return scripted_malloc(size);"),
-    "calloc": ("void *", "size_t count, size_t size", "return scripted_calloc(count, size);"),
-    "realloc": ("void *", "void *old, size_t size", "return scripted_realloc(old, size);"),
-    "aligned_alloc": ("void *", "size_t alignment, size_t size", "return scripted_malloc(size);"),
-    "free": ("void", "void *block", "scripted_free(block);"),
-    "strdup": ("char *", "char *text", "return scripted_strndup(text, -1);"),
-    "strndup": ("char *", "char *text, size_t most", "return scripted_strndup(text, most);"),
-    "__errno_location": ("int *", "void", "return &errno;"),
-    "__error": ("int *", "void", "return &errno;"),
-    **dict.fromkeys(("__assert_fail", "__assert_rtn", "__assert_func", "__assert"), _FAILS_ASSERT),
+    name: ("void", "void", "fails_assert();")
+    for name in ("__assert_fail", "__assert_rtn", "__assert_func", "__assert")
+} | {
+    name: ("const void *", "void", f"return {name}();")
+    for name in ("__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc")
 }
+"""What the system's headers expand `assert` and the `ctype` macros to."""
 _OUT_OF_SCRIPT = "void", "void", 'finish("leaves the script");'
 
 
