@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gitverify.interpreter.case import Case
 from gitverify.interpreter.oracle import Model, ModelOracle
-from gitverify.interpreter.trial import Interpreter
+from gitverify.interpreter.trial import Interpreter, Trial
 from gitverify.ir.problem import Problem
 
 _STEPS = 200_000
@@ -16,12 +16,15 @@ def case_from_model(problem: Problem, model: Model) -> Case | None:
     """None unless the runs really disagree on it."""
     interpreter = Interpreter(problem)
     keys: list[str] = []
+    found: list[Trial] = []
     for reach in _REACHES:
         # A pointer can be placed inside a global only once the runs have named that global.
         for _ in range(2):
             oracle = ModelOracle(model, problem.inputs, keys, reach)
             trial = interpreter.attempt(Case({}, _STEPS), oracle)
             if trial.verdict and interpreter.reliable(trial):
-                return trial.case
+                found.append(trial)
             keys = trial.inputs.keys()
+        if found:
+            return max(reversed(found), key=lambda trial: trial.rank).case
     return None

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from gitverify.check.replay.inputs import described_inputs
-from gitverify.check.replay.naming import Names, quoted
+from gitverify.check.replay.naming import Names, member, quoted
 from gitverify.check.replay.paths import abridged_path, parting
 from gitverify.interpreter.blocks import SLOT_BITS, Block, Garbage
 from gitverify.interpreter.compare import Difference
-from gitverify.interpreter.machine import Event, Failure
+from gitverify.interpreter.machine import VOLATILE_READ, Event, Failure
 from gitverify.ir.ctype import Pointer, Scalar
 from gitverify.ir.graph import Fault
 from gitverify.verdict import Observation, Place, Verdict, Witness
@@ -142,8 +142,13 @@ class Description:
         ]
         if event.signature:
             return f"calls {self._names.callee(event.callee)}({', '.join(shown)})"
-        place = shown[0][1:] if shown[0].startswith("&") else f"*{shown[0]}"
-        return f"reads {place}" if "read" in str(event.callee) else f"writes {shown[1]} to {place}"
+        place = f"*{shown[0]}"
+        if ref := self._trial.inputs.locate(event.arguments[0]):
+            pointer, start, ctype = self._names.root(ref.target, side)
+            place = member(pointer, ctype, ref.offset - start, event.types[1])
+        return (
+            f"reads {place}" if event.callee == VOLATILE_READ else f"writes {shown[1]} to {place}"
+        )
 
     def _scalar(self, side: int, value: Any, ctype: Scalar | Pointer, at: Event | None) -> str:
         if isinstance(value, Garbage):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -16,9 +17,17 @@ from gitverify.interpreter.layout import pairing
 from gitverify.interpreter.memory import Supplied
 from gitverify.interpreter.translate import is_library
 from gitverify.ir.ctype import VOID, Pointer, Record, Scalar, Void, leaves
+from gitverify.ir.graph import operands
 from gitverify.ir.program import STRING_PREFIX, Excerpt
+from gitverify.ir.terms import subterms
 
 _LONG_RUN = 4
+_HEADERS = {
+    "arpa/inet.h": "hton|ntoh",
+    "ctype.h": "is[a-z]{5,6}\\b|tolower|toupper|__ctype",
+    "inttypes.h": "imaxabs",
+    "wchar.h": "wcs|wmem",
+}
 
 
 class Harness:
@@ -29,6 +38,9 @@ class Harness:
         self.mirrors = Mirrors()
         self.expected: tuple[list[str], list[str]] = [], []
         self._trial = names.trial
+        functions = set().union(*[machine.functions() for machine in names.trial.machines])
+        terms = [term for f in functions for action in f.actions() for term in operands(action)]
+        self.uses_floats = any(term.sort.kind == "float" for term in subterms(terms))
         self._objects: dict[Target, str] = {}
         self._probes: dict[tuple[int, int | None], list[str]] = {}
 
@@ -52,13 +64,15 @@ class Harness:
         return "\n".join(
             [
                 heading,
+                "#define _GNU_SOURCE",
+                *[f"#include <{header}>" for header in self._headers(excerpts)],
                 Path(__file__).with_name("prelude.c").read_text(),
                 *[f"\n/* The {SIDES[side]} version. */\n{excerpts[side].text}" for side in (0, 1)],
                 Path(__file__).with_name("runtime.c").read_text(),
                 "/* The input, and the functions that have no body here. */\n",
                 *self.mirrors.definitions,
                 "static long i;",
-*[f"static char *{name};" for name in self._objects.values()],
+                *[f"static char *{name};" for name in self._objects.values()],
                 *stubbed,
                 *[
                     f"#define {name.upper()}_FUNCTION {cut.names[each.function.key]}"
@@ -72,6 +86,12 @@ class Harness:
                 "}\n",
             ]
         )
+
+    def _headers(self, excerpts: list[Excerpt]) -> list[str]:
+        """The optional ones that the excerpts need. Each costs milliseconds."""
+        text = "".join(excerpt.text for excerpt in excerpts)
+        needed = [header for header, names in _HEADERS.items() if re.search(rf"\b({names})", text)]
+        return needed + ["math.h"] * self.uses_floats
 
     def object(self, target: Target) -> str:
         """The harness's variable that points to an input object, a global or a function."""
@@ -123,13 +143,16 @@ class Harness:
     def _contents(self) -> list[str]:
         """The initial memory. A struct whose layout changed is filled for each version apart."""
         machines = self.names.machines
+        relaid: dict[Target, bool] = {}
         cells: dict[tuple[Target, int | None], dict[int, tuple[int, Supplied]]] = {}
         for side, machine in enumerate(machines):
             for cell in machine.supplied:
                 if cell.usual or isinstance(cell.origin, Output):
                     continue
-                views = [self.names.root(cell.origin, each)[2] for each in (0, 1)]
-                only = min(side, 1) if pairing(views[0], views[1]) else None
+                if cell.origin not in relaid:
+                    before, after = (self.names.root(cell.origin, each)[2] for each in (0, 1))
+                    relaid[cell.origin] = pairing(before, after) is not None
+                only = int(side == 1) if relaid[cell.origin] else None
                 known = cells.setdefault((cell.origin, only), {})
                 if cell.offset not in known or len(known[cell.offset][1].data) < len(cell.data):
                     known[cell.offset] = side, cell

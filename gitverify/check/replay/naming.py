@@ -84,8 +84,7 @@ class Names:
         self.trial = trial
         self.machines = [*trial.machines, *trial.inputs.granted]
         self._pointers: dict[Target, tuple[str, int]] = {}
-        self.introductions: set[str] = set()
-        """The lvalues after which objects are named."""
+        self._taken: set[str] = set()
         for index, parameter in enumerate(problem.inputs):
             value = trial.case.answers["argument", index].value
             self._introduce(parameter.name + parameter.path, value)
@@ -105,8 +104,10 @@ class Names:
             if len(name) > _LONGEST_NAME or " " in name.replace(" *)", ""):
                 name = f"object{len(self._pointers)}"
             if value.target not in self._pointers:
+                if name in self._taken:
+                    name = f"object{len(self._pointers)}"
                 self._pointers[value.target] = name, value.offset
-                self.introductions.add(name)
+                self._taken.add(name)
 
     def content(self, cell: Supplied) -> Any:
         value = codec(cell.type).unpack(cell.data, 0)[0]
@@ -124,6 +125,10 @@ class Names:
             if isinstance(origin.through, str):
                 return self.root(origin.through, side)
             ctype = machine.views.get(origin, VOID)
+            event = next(e for e in machine.events if e[:2] == origin[:2])
+            if ref := self.trial.inputs.locate(event.arguments[origin.through]):
+                name, start, held = self.root(ref.target, side)
+                return name, start - ref.offset, held
             return f"arg{origin.through + 1}", 0, ctype
         if isinstance(origin, int):
             name, offset = self._pointers.get(origin, (f"object{origin}", 0))

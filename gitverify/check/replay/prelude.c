@@ -1,19 +1,13 @@
-#define _GNU_SOURCE
-#include <arpa/inet.h>
-#include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <wchar.h>
 
 /* The versions call pure library functions for real. Allocation follows the input's script. */
-static void *scripted_malloc(size_t), *scripted_calloc(size_t, size_t);
-static void *scripted_realloc(void *, size_t), scripted_free(void *);
-static char *scripted_strdup(const char *), *scripted_strndup(const char *, size_t);
-static void fails_assert(void), assumed(long);
+static __inline__ void *scripted_malloc(size_t), *scripted_calloc(size_t, size_t);
+static __inline__ void *scripted_realloc(void *, size_t), scripted_free(void *);
+static __inline__ char *scripted_strdup(const char *), *scripted_strndup(const char *, size_t);
+static __inline__ void fails_assert(void), assumed(long);
 #undef strdup
 #undef strndup
 #define malloc scripted_malloc

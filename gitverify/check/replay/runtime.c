@@ -26,7 +26,7 @@ static int object_count, allocation_count, report_pipe;
 static int allocation_fails(int ordinal);
 static void run(int is_new);
 
-static void report(const char *format, ...)
+static __inline__ void report(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
@@ -34,13 +34,13 @@ static void report(const char *format, ...)
     va_end(values);
 }
 
-static void finish(const char *how)
+static __inline__ void finish(const char *how)
 {
     report("%s\n", how);
     _exit(0);
 }
 
-static char *known(const char *name, void *base, long low, long high)
+static __inline__ char *known(const char *name, void *base, long low, long high)
 {
     struct object object = {name, base, (char *)base + low, (char *)base + high, 0};
     if (object_count == MOST_OBJECTS)
@@ -50,7 +50,7 @@ static char *known(const char *name, void *base, long low, long high)
 }
 
 /* Zeroed memory for the offsets from `low` up to `high`. Touching the byte at `high` is fatal. */
-static char *guarded(const char *name, long low, long high)
+static __inline__ char *guarded(const char *name, long low, long high)
 {
     long size = (high - low + PAGE - 1) / PAGE * PAGE;
     char *start = mmap(0, size + PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -60,12 +60,12 @@ static char *guarded(const char *name, long low, long high)
     return known(name, start + size - high, low, high);
 }
 
-static char *roomy(const char *name, long low, long high)
+static __inline__ char *roomy(const char *name, long low, long high)
 {
     return guarded(name, low, (high / PAGE + 1) * PAGE);
 }
 
-static struct object *object_at(const void *pointer)
+static __inline__ struct object *object_at(const void *pointer)
 {
     int index;
     for (index = 0; index < object_count; index++)
@@ -74,18 +74,18 @@ static struct object *object_at(const void *pointer)
     return 0;
 }
 
-static void *scripted_malloc(size_t size)
+static __inline__ void *scripted_malloc(size_t size)
 {
     return allocation_fails(++allocation_count) ? 0 : memset(guarded(0, 0, size), 0xa5, size);
 }
 
-static void *scripted_calloc(size_t count, size_t size)
+static __inline__ void *scripted_calloc(size_t count, size_t size)
 {
     void *block = size && count > (size_t)-1 / size ? 0 : scripted_malloc(count * size);
     return block ? memset(block, 0, count * size) : 0;
 }
 
-static void scripted_free(void *pointer)
+static __inline__ void scripted_free(void *pointer)
 {
     struct object *object = object_at(pointer);
     char *page;
@@ -99,7 +99,7 @@ static void scripted_free(void *pointer)
     mprotect(page, object->high - page, PROT_NONE);
 }
 
-static void *scripted_realloc(void *pointer, size_t size)
+static __inline__ void *scripted_realloc(void *pointer, size_t size)
 {
     struct object *object = object_at(pointer);
     size_t kept = object ? (size_t)(object->high - (char *)pointer) : 0;
@@ -111,41 +111,41 @@ static void *scripted_realloc(void *pointer, size_t size)
     return block;
 }
 
-static char *scripted_strndup(const char *text, size_t most)
+static __inline__ char *scripted_strndup(const char *text, size_t most)
 {
     size_t length = strnlen(text, most);
     char *copy = scripted_calloc(length + 1, 1);
     return copy ? memcpy(copy, text, length) : 0;
 }
 
-static char *scripted_strdup(const char *text)
+static __inline__ char *scripted_strdup(const char *text)
 {
     return scripted_strndup(text, strlen(text));
 }
 
-static void fails_assert(void)
+static __inline__ void fails_assert(void)
 {
     finish("stops: fails an assert");
 }
 
-static void assumed(long condition)
+static __inline__ void assumed(long condition)
 {
     if (!condition)
         finish("stops: breaks an assumption");
 }
 
-static int called(const char *name, int *count)
+static __inline__ int called(const char *name, int *count)
 {
     report("calls %s\n", name);
     return ++*count;
 }
 
-static void show_real(const char *what, double value)
+static __inline__ void show_real(const char *what, double value)
 {
     report(value == value ? "%s = %.17g\n" : "%s = nan\n", what, value);
 }
 
-static void show_pointer(const char *what, const void *pointer)
+static __inline__ void show_pointer(const char *what, const void *pointer)
 {
     struct object *object = object_at(pointer);
     if (!pointer)
@@ -156,7 +156,7 @@ static void show_pointer(const char *what, const void *pointer)
         report("%s = %s\n", what, object && object->freed ? "freed memory" : "another object");
 }
 
-static void show_live_blocks(void)
+static __inline__ void show_live_blocks(void)
 {
     int index, live = 0;
     for (index = 0; index < object_count; index++)
@@ -164,14 +164,14 @@ static void show_live_blocks(void)
     report("heap blocks not freed = %d\n", live);
 }
 
-static void stopped(int signal)
+static __inline__ void stopped(int signal)
 {
     finish(signal == SIGVTALRM ? "stops: out of time"
            : signal == SIGSEGV || signal == SIGBUS ? "stops: invalid memory access"
            : "stops: undefined behaviour");
 }
 
-static void limit(long milliseconds)
+static __inline__ void limit(long milliseconds)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, SIGVTALRM};
     static char spare_stack[1 << 16];
@@ -196,7 +196,7 @@ static void limit(long milliseconds)
 }
 
 /* Prints what one version did, and returns it as text. */
-static char *observe(int is_new, long milliseconds)
+static __inline__ char *observe(int is_new, long milliseconds)
 {
     static char texts[2][MOST_OUTPUT + 1];
     char *text = texts[is_new], *line, *end;

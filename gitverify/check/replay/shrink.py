@@ -49,7 +49,7 @@ class _Shrinker:
     def _spent(self) -> bool:
         return self._effort > _EFFORT or self._deadline.passed
 
-    def _accepts(self, values: dict[Key, Value]) -> bool:
+    def _accepts(self, values: dict[Key, Value], shorter: bool = False) -> bool:
         best = self.best
         values = {key: value for key, value in values.items() if key in best.case.answers}
         if self._spent or not values:
@@ -57,7 +57,9 @@ class _Shrinker:
         mending = best.verdict is Verdict.FIXED
         trial = self._interpreter.attempt(best.case.changing(values), mending=mending)
         self._effort += _RUN_COST + sum(len(machine.path) for machine in trial.machines)
-        if trial.rank < best.rank:
+        if trial.rank < best.rank or (
+            shorter and len(trial.case.answers) >= len(best.case.answers)
+        ):
             return False
         self.best = trial
         return True
@@ -73,6 +75,20 @@ class _Shrinker:
         for key in list(self.best.case.answers):
             if key[0] != "argument" and not self._spent:
                 self._simplify(key)
+        for key in reversed(list(self.best.case.answers)):
+            if key[0] == "memory" and not self._spent:
+                self._drop(key)
+
+    def _drop(self, key: Key) -> None:
+        """Take a character out of a string."""
+        answers = self.best.case.answers
+        _, origin, offset = key
+        moved: dict[Key, Value] = {}
+        while (later := answers.get(("memory", origin, offset + 1))) and later.type.size == 1:
+            moved["memory", origin, offset] = later.value
+            offset += 1
+        if moved and key in answers and answers[key].type.size == 1:
+            self._accepts(moved, shorter=True)
 
     def _flatten(self, keys: list[Key]) -> None:
         """Give as many answers as possible their plainest value, by halves."""
@@ -109,6 +125,8 @@ class _Shrinker:
     def _halve(self, key: Key, value: int) -> None:
         if value < 0 and (self._accepts({key: -1}) or value == -1):
             return
+        low_bits = (value & mask for mask in (0x1F, 0xFF, 0xFFFF, 0xFFFFFFFF) if mask < abs(value))
+        value = next((low for low in low_bits if self._accepts({key: low})), value)
         sign, good, bad = (1 if value > 0 else -1), abs(value), 2
         # Find the order of magnitude first, so that 64 bits do not cost 64 runs.
         for bits in range(2, good.bit_length(), 1 + good.bit_length() // 16):

@@ -21,13 +21,10 @@ if TYPE_CHECKING:
     from gitverify.check.replay.harness import Harness
 
 SIDES = "old", "new"
-_LIBRARY = {
-    name: ("void", "void", "fails_assert();")
-    for name in ("__assert_fail", "__assert_rtn", "__assert_func", "__assert")
-} | {
-    name: ("const void *", "void", f"return {name}();")
-    for name in ("__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc")
-}
+_ASSERTS = "__assert_fail", "__assert_rtn", "__assert_func", "__assert"
+_CHARACTER_TABLES = "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"
+_LIBRARY = {name: ("const void *", "void", f"return {name}();") for name in _CHARACTER_TABLES}
+_LIBRARY |= dict.fromkeys(_ASSERTS, ("void", "void", "fails_assert();"))
 """What the system's headers expand `assert` and the `ctype` macros to."""
 _OUT_OF_SCRIPT = "void", "void", 'finish("leaves the script");'
 

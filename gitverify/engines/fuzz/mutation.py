@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from random import Random
 from typing import Any, NamedTuple
 
 from gitverify.engines.fuzz.values import Improviser
 from gitverify.interpreter.case import FLAG, Case, Key, Ref, Target, Value
 from gitverify.ir.ctype import CType, Pointer, Scalar
+
+_MOST_GOALS = 40
 
 
 class Seed(NamedTuple):
@@ -24,6 +27,7 @@ class Mutator:
         self._improviser = improviser
         self.outcomes: dict[int, set[int]] = {}
         """For each comparison: which of less, equal and greater it has seen."""
+        self._goals: dict[int, set[tuple[Key, Any]]] = {}
 
     def mutant(self, seed: Seed) -> Case:
         random, case = self._random, seed.case
@@ -38,6 +42,22 @@ class Mutator:
             return Case({key: case.answers[key] for key in kept}, case.steps)
         chosen = [self._pick(keys) for _ in range(random.choice((1, 1, 1, 2, 2, 4)))]
         return case.changing({key: self._other_value(seed, key, keys) for key in chosen})
+
+    def aimed(self, case: Case, compared: dict[int, tuple[Any, Any]]) -> Iterator[Case]:
+        """For each new value that an answer was compared with, the case with that value."""
+        latest = {
+            answer.value & 255 if answer.type.size == 1 else answer.value: key
+            for key, answer in case.answers.items()
+            if isinstance(answer.value, int)
+            if isinstance(answer.type, Scalar) and answer.type is not FLAG
+        }
+        for site, (a, b) in compared.items():
+            goals = self._goals.setdefault(site, set())
+            for mine, goal in ((a, b), (b, a)):
+                key = latest.get(mine)
+                if key and mine != goal and (key, goal) not in goals and len(goals) < _MOST_GOALS:
+                    goals.add((key, goal))
+                    yield case.changing({key: goal})
 
     def _pick(self, keys: list[Key]) -> Key:
         """Arguments come first and the cause of a fault last, so both ends are favoured."""
@@ -75,7 +95,7 @@ class Mutator:
         assert not isinstance(value, Ref)
         if isinstance(value, float) and mine and random.random() < 0.4:
             return {key: value * (goal / mine)}
-        return {key: value + goal - mine + step}
+        return {key: value + random.choice((1, 1, -1)) * (goal - mine) + step}
 
     def _other_value(self, seed: Seed, key: Key, keys: list[Key]) -> Value:
         random = self._random
@@ -95,7 +115,8 @@ class Mutator:
             other = seed.case.answers[self._pick(keys)].value
             return other if type(other) is type(value) else 0
         if isinstance(value, float):
-            return random.choice((-value, value * 2, value / 2, value + 1, value * random.random()))
+            factor = random.choice((-1, 2, 0.5, random.random(), random.uniform(0.9, 1.1)))
+            return value * factor if chance < 0.95 else value + 1
         if chance < 0.8:
             return value + random.choice((1, -1, 1, -1, 2, -2, 8))
         return random.choice((0, -value, value * 2, value ^ 1 << random.randrange(8 * ctype.size)))

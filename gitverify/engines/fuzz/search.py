@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
+from itertools import count
 from random import Random
 
 from gitverify.deadline import Deadline
@@ -26,6 +27,7 @@ _PATIENCE = 25_000
 _LINGER_SECONDS = 0.15
 _CALM_RUNS = 4
 _DEEPER = 30
+_HUGE = 10_000
 _HARMLESS = (Fault.OVERFLOW, Fault.SHIFT, Fault.CONVERSION, Fault.ASSUMPTION)
 
 
@@ -41,6 +43,8 @@ class Fuzzer:
         self._seeds: list[Seed] = []
         self._clean_seeds: list[Seed] = []
         self._faulty: dict[object, list[Case]] = {}
+        self._aimed: deque[Case] = deque()
+        self._aiming = False
         self._features: set[object] = set()
         self._functions: set[Function] = set()
         self._loops = self._risky = False
@@ -112,6 +116,9 @@ class Fuzzer:
     def _next_case(self) -> Case:
         random = self._random
         self._improviser.change_mood(0.0 if self.runs < _CALM_RUNS else None)
+        self._aiming = bool(self._aimed) and self.runs >= _CALM_RUNS and random.random() < 0.5
+        if self._aiming:
+            return self._affordable(self._aimed.popleft())
         if self.runs < _CALM_RUNS or not self._seeds or random.random() < 0.25:
             return Case({})
         seeds = random.choice((self._seeds, self._seeds[-4:], self._clean_seeds or self._seeds))
@@ -120,7 +127,7 @@ class Fuzzer:
 
     def _large_trials(self) -> Iterator[Trial]:
         """Try recipes small, then grow those that kept a loop going, each in its own way."""
-        while True:
+        for round_number in count():
             ways: dict[frozenset[int], Recipe] = {}
             for recipe in recipes(self._random.choice(self._clean_seeds).case, self._constants):
                 trial = self._try(*recipe.build(TRIAL_SIZE))
@@ -128,10 +135,18 @@ class Fuzzer:
                 paths = [Counter(machine.path) for machine in trial.machines]
                 repeated = {n for path in paths for n in path if path[n] >= TRIAL_SIZE - 2}
                 if trial.clean and repeated:
-                    ways.setdefault(frozenset(repeated), recipe)
+                    hits = {
+                        -site
+                        for m in trial.machines
+                        for site, (a, b) in m.compared.items()
+                        if a == b
+                    }
+                    ways.setdefault(frozenset(repeated | hits), recipe)
             busiest = sorted(ways, key=len, reverse=True)[:3]
             for size in sizes(self._constants):
-                for way in busiest:
+                # The largest runs are costly, so the ways take turns at them.
+                turn = round_number % max(len(busiest), 1)
+                for way in busiest if size < _HUGE else busiest[turn : turn + 1]:
                     case, oracle = ways[way].build(size)
                     yield self._try(self._affordable(case), oracle, learn=False)
 
@@ -168,7 +183,10 @@ class Fuzzer:
             cases = self._faulty.setdefault(failure[:2], [])
             if len(cases) < 3:
                 cases.append(trial.case)
-        if len(self._features) == known:
+        novel = len(self._features) > known
+        if (novel or self._aiming) and not trial.too_long:
+            self._aimed.extend(self._mutator.aimed(trial.case, compared))
+        if not novel:
             return
         longest = max((len(machine.path) for machine in machines), default=0)
         steps = max(DEFAULT_STEPS, 2 * longest) if trial.clean else DEFAULT_STEPS

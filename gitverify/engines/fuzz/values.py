@@ -63,6 +63,7 @@ class Improviser:
         self._aliases = 0.0 if calm else choice((0.0, 0.0, 0.0, 0.4))
         self._surprises = 0.0 if calm else choice((0.0, 0.0, 0.1, 0.5))
         self._zeros = choice((0.0, 0.1, 0.3, 0.6))
+        self._signed_zeros = 0.0 if calm else choice((0.0, 0.0, 0.0, 0.5))
         self._smallest, self._largest = choice(((0, 3), (1, 3), (1, 8), (0, 20), (-3, 3)))
         self._pointers_left = choice((1, 2, 4, 8, 20))
         self._recent: list[int | float] = []
@@ -166,6 +167,8 @@ class Improviser:
     def _float(self, sort: Sort, wild: bool) -> float:
         random = self._random
         sign = random.choice((1, 1, -1))
+        if random.random() < self._signed_zeros:
+            return sign * 0.0
         if not wild:
             ordinary = random.uniform(self._smallest, self._largest)
             return round(ordinary, random.choice((0, 1, 3, 17)))
@@ -174,7 +177,7 @@ class Improviser:
                 return random.choice(_ODD_FLOATS)
             case 2 | 3:
                 near = random.choice((*self._constants.floats, *self._constants.integers[:20]))
-                return near * random.choice((1.0, 1.0, -1.0, 0.99, 1.01))
+                return near * random.choice((1.0, 1.0, -1.0, 1.01, random.uniform(0.5, 1)))
             case 4:
                 return sign * random.choice(_EXTREME_FLOATS[sort is F32])
             case 5:

@@ -1,0 +1,57 @@
+"""Search two versions of a C function `f` for a difference, as the pipeline does."""
+
+from programs import program
+
+from gitverify.check.replay import confirm
+from gitverify.deadline import Deadline
+from gitverify.engines.fuzz import Fuzzer
+from gitverify.ir.problem import equivalence
+
+HEADERS = "".join(f"#include <{name}.h>\n" for name in ("assert", "stdlib", "string"))
+PATIENT = 60
+
+
+class AfterRuns(Deadline):
+    """Passes once a fuzzer has made some runs, so that no test depends on the machine's speed."""
+
+    def __init__(self, fuzzer, runs):
+        super().__init__(PATIENT)
+        self.fuzzer = fuzzer
+        self.runs = fuzzer.runs + runs
+
+    @property
+    def passed(self):
+        return self.fuzzer.runs >= self.runs
+
+
+def problem(old, new, shared="", name="f"):
+    programs = [program(f"{HEADERS}{shared}\n{source}\n") for source in (old, new)]
+    return equivalence(*[(each, each.function(name)) for each in programs], lambda key: True)
+
+
+def search(question, runs=1500):
+    fuzzer = Fuzzer(question)
+    for case in fuzzer.search(AfterRuns(fuzzer, runs)):
+        if found := confirm(question, case, Deadline(PATIENT)):
+            return found
+    return None
+
+
+def finding(old, new, shared="", name="f"):
+    return search(problem(old, new, shared, name))
+
+
+def candidates(old, new, shared=""):
+    """What the interpreter alone objects to, with no compiler to filter it."""
+    fuzzer = Fuzzer(problem(old, new, shared))
+    found = list(fuzzer.search(AfterRuns(fuzzer, 250)))
+    assert fuzzer.clean_runs
+    return found
+
+
+def mend(old, new, shared=""):
+    question = problem(old, new, shared)
+    fuzzer = Fuzzer(question)
+    assert not list(fuzzer.search(AfterRuns(fuzzer, 200)))
+    case = fuzzer.mended(AfterRuns(fuzzer, 200))
+    return case and confirm(question, case, Deadline(PATIENT))
