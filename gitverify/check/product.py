@@ -107,6 +107,7 @@ class Product:
 
     def execute(self, strategy: Strategy) -> None:
         self.strategy = strategy
+        self.facts.add(TRUE, self.problem.assumes)
         for flow in self._preconditions:
             end = self._run([flow])[0].get(EXIT, _NOWHERE)
             verdict = flow.function.results[0].register

@@ -19,7 +19,7 @@ def main() -> NoReturn:
     status: object = 128 + signal.SIGINT
     try:
         with suppress(KeyboardInterrupt):
-            from gitverify.cli.commands import dispatch
+            from gitverify.cli.dispatch import dispatch
 
             gc.freeze()
             gc.enable()

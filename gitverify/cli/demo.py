@@ -1,14 +1,19 @@
 """The repository that `git verify demo` verifies."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import typer
+
+from gitverify.cli import options
+from gitverify.cli.invocation import Invocation, write
+from gitverify.git import revisions
 from gitverify.git.repository import Repository, run_git
+from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.pipeline.run import Run
 
 _FILE = "sensor.c"
 _FIRST_VERSION = """\
@@ -106,3 +111,21 @@ def demo_repository() -> Iterator[tuple[Repository, str]]:
             run_git("add", "--force", _FILE, folder=folder)
             run_git(*identity, "commit", "-m", message, folder=folder)
         yield Repository(folder), f"HEAD~{len(_COMMITS)}..HEAD"
+
+
+def demo(
+    context: typer.Context,
+    format: options.Format = "text",
+    budget: options.Budget = DEFAULT_BUDGET,
+    cc: options.Compiler = None,
+) -> None:
+    """Build a small temporary repository and verify its commits, to show each verdict."""
+    invocation: Invocation = context.obj
+    request = Request(
+        compiler=options.compiler_command(cc), budget=budget, jobs=options.all_cores()
+    )
+    run = Run(request, invocation.messages.progress, invocation.warn)
+    with demo_repository() as (repository, span):
+        if format == "text":
+            print(f"In a temporary repository:\n$ git verify {span}\n")
+        write(run.reports(revisions.committed(repository, span)), format, invocation.messages)

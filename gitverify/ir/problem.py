@@ -11,7 +11,7 @@ from gitverify.ir.graph import Function, Parameter
 from gitverify.ir.integers import cast, eq
 from gitverify.ir.program import Program
 from gitverify.ir.sorts import BOOL, F64, Sort, integer
-from gitverify.ir.terms import Term, and_, not_, var
+from gitverify.ir.terms import TRUE, Term, and_, not_, var
 
 
 class Run(NamedTuple):
@@ -33,6 +33,8 @@ class Problem(NamedTuple):
     same memory and events. False: only inputs on which every run is clean count."""
     requires: tuple[Run, ...] = ()
     """Only inputs on which these are clean and return non-zero count."""
+    assumes: Term = TRUE
+    """Likewise a formula over the inputs. It is for proofs: a witness need not satisfy it."""
     differs: Callable[[str], bool] = lambda key: True
     """False for a function that is known to behave alike in all the runs' programs."""
 

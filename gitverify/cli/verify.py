@@ -1,0 +1,68 @@
+"""Bare `git verify`: compare versions."""
+
+from time import monotonic
+from typing import Annotated
+
+import typer
+
+from gitverify import __version__
+from gitverify.cli import options
+from gitverify.cli.invocation import Invocation, select, write
+from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.pipeline.run import Run
+
+
+def verify(
+    context: typer.Context,
+    operands: Annotated[list[str] | None, typer.Argument(metavar="REV", hidden=True)] = None,
+    staged: Annotated[bool, typer.Option("--staged", help="Compare the index with HEAD.")] = False,
+    no_index: Annotated[
+        bool, typer.Option("--no-index", help="Compare two files or folders.")
+    ] = False,
+    format: options.Format = "text",
+    budget: options.Budget = DEFAULT_BUDGET,
+    function: options.Function = None,
+    expect: options.Expect = None,
+    verifier: options.Verifier = "auto",
+    jobs: options.Jobs = None,
+    repro: options.Repro = None,
+    cc: options.Compiler = None,
+    no_notes: options.NoNotes = False,
+    no_cache: options.NoCache = False,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Say which C functions a change provably left as they were, and how the others differ.
+
+    \b
+    git verify                     the work tree against HEAD
+    git verify --staged            the index against HEAD
+    git verify REV                 one commit against its first parent
+    git verify A..B                each commit of the range, oldest first
+    git verify A...B               the merge base against B, as one change
+    git verify --no-index OLD NEW  two files or folders
+    git verify ... -- PATH...      only the functions in these files
+    git verify show [REV]          the stored verdicts on a commit
+    git verify log [RANGE]         the stored verdicts, one line a commit
+    git verify demo                see each verdict in a small repository
+
+    Exit status: 0 passed, 1 failed, 2 could not run, 3 a claim of equivalence was left unknown.
+    """
+    if version:
+        print(f"gitverify {__version__}")
+        return
+    invocation: Invocation = context.obj
+    repository, changes, paths = select(operands or [], invocation.paths, staged, no_index)
+    request = Request(
+        compiler=options.compiler_command(cc),
+        budget=budget,
+        jobs=jobs or options.all_cores(),
+        function=function,
+        paths=options.from_root(paths, repository.root if repository else None),
+        verifier=verifier,
+        repro=options.repro_folder(repro),
+        cache=not no_cache,
+    )
+    notes = None if no_notes else repository
+    run = Run(request, invocation.messages.progress, invocation.warn, bool(expect), notes)
+    reports = run.reports(changes, spent=monotonic() - invocation.started)
+    raise typer.Exit(write(reports, format, invocation.messages))
