@@ -8,6 +8,11 @@ from pathlib import Path
 from projects import codebase_of
 
 from gitverify.frontend.program import SourceProgram
+from gitverify.interpreter.case import Case
+from gitverify.interpreter.inputs import Inputs
+from gitverify.interpreter.linking import Links
+from gitverify.interpreter.machine import Machine
+from gitverify.interpreter.oracle import simplest
 
 FILE = "a.c"
 _SCRATCH = Path(tempfile.mkdtemp(prefix="gitverify-tests-"))
@@ -20,3 +25,10 @@ def program(source, renames=None, **settings):
     codebase = codebase_of(files, _SCRATCH, **settings)
     codebase.focus_on(codebase.unit(next(iter(files))))
     return SourceProgram(codebase, renames)
+
+
+def run(subject, function, *numbers):
+    """The result of a function, or of the one with this key; or the fault that ends its run."""
+    machine = Machine(Links(subject, []), Inputs(Case({}), simplest), 1_000_000)
+    machine.run(subject.function(function) if isinstance(function, str) else function, numbers)
+    return machine.failure.fault if machine.failure else machine.results[0]

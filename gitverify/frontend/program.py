@@ -172,15 +172,13 @@ class SourceProgram:
     def _lower_variable(self, key: str) -> Variable | None:
         if key.startswith(STRING_PREFIX):
             return literals.string_variable(key, self._target)
-        if key == ERRNO:
+        if key == ERRNO and key not in self._users:
             return Variable(key, self._target.int.ir, None, read_only=False, internal=False)
         owner, inner = _split(key)
         if inner:
             if self.function(owner) is None:
                 self.variable(owner)
-            if key not in self._variables:
-                raise Unsupported(f"this version has no variable {key}")
-            return self.variable(key)
+            return self.variable(key) if key in self._variables else None
         name = self._own_key(key).rpartition(":")[2]
         found = self._definition(key)
         if found is None:
@@ -191,7 +189,7 @@ class SourceProgram:
         symbol = None if declaration.has_body else scope.find(name)
         if symbol is None:
             return None
-        ctx = scope.context(declaration)
+        ctx = scope.new_context(declaration)
         ctx.key, own = key, symbol.type
         if own.kind == "array" and own.length is None:
             own = array_of(own.target, 1)

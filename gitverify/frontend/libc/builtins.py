@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from hashlib import blake2b
 
-from pycparser import c_ast
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.libc.registry import special
 from gitverify.frontend.lowering import (
@@ -23,7 +21,7 @@ from gitverify.frontend.lowering import (
     types,
 )
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import VOID
 from gitverify.ir.ctype import Field, Record, Signature
 from gitverify.ir.graph import Call, Fault, Fill
@@ -90,7 +88,7 @@ def _offsetof(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 def _alloca(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     if ctx.flow.continue_to or any(label.point for label in ctx.flow.labels.values()):
         raise Unsupported("alloca where it may run more than once")
-    size = operators.convert(ctx, *calls.arguments(ctx, operands, count=1), ctx.target.size_t)
+    size = operators.convert(ctx, calls.arguments(ctx, operands, count=1)[0], ctx.target.size_t)
     own = types.array_of(ctx.target["unsigned char"], None, size.term)
     return Value(access.scratch(ctx, own, ".alloca").term, _ANY_POINTER)
 
@@ -102,7 +100,7 @@ def _label(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 
 @special("__goto")
 def _computed_goto(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
-    jumps.goto(ctx, operators.convert(ctx, *calls.arguments(ctx, operands), _ANY_POINTER).term)
+    jumps.goto(ctx, operators.convert(ctx, calls.arguments(ctx, operands)[0], _ANY_POINTER).term)
     return NOTHING
 
 
@@ -188,7 +186,7 @@ def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     found = sequencing.unsequenced(ctx, ",", [partial(operand, c.value, n) for c, n in pairs])
     inputs = [value for value, _, _ in found if value]
     outputs = [place for _, place, _ in found if place]
-    kinds = [each.type.sort for each in (*inputs, *outputs)]
+    kinds = [each.type.sort for each in inputs] + [each.type.sort for each in outputs]
     description += str([kinds, [register for _, _, register in found]])
     results = _opaque_call(ctx, description, inputs, [place.type for place in outputs])
     for place, result in zip(outputs, results, strict=True):

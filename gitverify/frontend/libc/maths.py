@@ -30,6 +30,7 @@ _PURE = {
 }
 _SUFFIXES = {F32: "f", F64: "", EXTENDED: "l"}
 _SMALLEST_NORMAL = {F32: 2.0**-126, F64: 2.0**-1022}
+_SIGN_BITS = {F32: -(2**31), F64: 1, EXTENDED: 512}
 _ORDERS = {"isgreater": ">", "isgreaterequal": ">=", "isless": "<", "islessequal": "<="}
 
 
@@ -87,10 +88,7 @@ def _infinity_sign(x: Term, sort: Sort) -> Term:
     return ite(_is_infinite(x), ite(is_below, const(-1, sort), const(1, sort)), const(0, sort))
 
 
-_TESTS = {
-    "isnan": _is_nan, "isinf": _is_infinite, "isfinite": _is_finite, "isnormal": _is_normal,
-    "signbit": _is_negative, "signbitf": _is_negative, "signbitl": _is_negative,
-}  # fmt: skip
+_TESTS = {"isnan": _is_nan, "isinf": _is_infinite, "isfinite": _is_finite, "isnormal": _is_normal}
 
 
 def _float(ctx: Context, given: Value) -> Term:
@@ -98,12 +96,19 @@ def _float(ctx: Context, given: Value) -> Term:
     return operators.convert(ctx, given, own).term
 
 
-@special(*[f"__builtin_{name}" for name in (*_TESTS, "isinf_sign")])
+@special(
+    *[f"__builtin_{name}" for name in (*_TESTS, "isinf_sign", "signbit", "signbitf", "signbitl")]
+)
 def _test(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     x = _float(ctx, *calls.arguments(ctx, operands, count=1))
     own = ctx.target.int
     if name == "__builtin_isinf_sign":
         return Value(_infinity_sign(x, own.sort), own)
+    if "signbit" in name:
+        # GCC on x86 gives the bit where its instruction leaves it.
+        in_place = "__x86_64__" in ctx.target.macros and "__clang__" not in ctx.target.macros
+        bit = const(_SIGN_BITS[x.sort] if in_place else 1, own.sort)
+        return Value(ite(_is_negative(x), bit, const(0, own.sort)), own)
     return operators.from_truth(ctx, _TESTS[name.removeprefix("__builtin_")](x))
 
 

@@ -72,7 +72,12 @@ def _written() -> dict[str, tuple[str, int]]:
 
 def form(name: str) -> Form | None:
     _written()
-    return _FORMS.get(name) or _FORMS.get(name[: name.find("_", 2) + 1])
+    return _FORMS.get(name)
+
+
+def family_form(name: str) -> Form | None:
+    """The form for a name that nothing declares, by its prefix."""
+    return form(name[: name.find("_", 2) + 1])
 
 
 def is_modelled(name: str) -> bool:
@@ -93,16 +98,9 @@ def only_reads(key: str) -> bool:
     return "malloc" not in text and all("const" in each for each in parameters if "*" in each)
 
 
-class _Definition:
-    file = "<libc>"
-    is_typedef = is_static = False
-    has_body = True
-    uses: frozenset[str] = frozenset()
-
-    def __init__(self, name: str, text: str, line: int) -> None:
-        self.names = frozenset({name})
-        self.text = text.replace("size_t", "unsigned long").replace("wchar_t", "int")
-        self.line = line
+def _definition(text: str, line: int) -> Declaration:
+    text = text.replace("size_t", "unsigned long").replace("wchar_t", "int")
+    return Declaration(text, "<libc>", line, body=text.index("{"))
 
 
 def _wrapper(name: str) -> str:
@@ -119,8 +117,8 @@ class Library:
 
     def declarations(self, name: str) -> Sequence[Declaration]:
         if name in _written():
-            return [_Definition(name, *_written()[name])]
-        return [_Definition(name, _wrapper(name), 1)] if name in MODELS else []
+            return [_definition(*_written()[name])]
+        return [_definition(_wrapper(name), 1)] if name in MODELS else []
 
     def is_typedef(self, name: str) -> bool:
         return False

@@ -12,17 +12,20 @@ from gitverify.ir import integers
 from gitverify.ir.ctype import Pointer, Scalar, leaves
 from gitverify.ir.graph import Access, Copy, Declare, Fault, Load, Store
 from gitverify.ir.integers import bitwise, cast, offset, shl, shr
-from gitverify.ir.sorts import INTEGER, Sort, integer, unsigned
+from gitverify.ir.sorts import Sort, integer, unsigned
 from gitverify.ir.terms import TRUE, Term, const
 
 Bits = tuple[int, int]
 
 
-def _is_volatile(declared: Type) -> bool:
-    """Whether any part of an object is volatile."""
-    if declared.kind == "record" and any(_is_volatile(m.type) for m in declared.record.members):
+def _has_volatile_part(declared: Type) -> bool:
+    if declared.kind == "record" and any(
+        _has_volatile_part(m.type) for m in declared.record.members
+    ):
         return True
-    return _is_volatile(declared.target) if declared.kind == "array" else is_volatile(declared)
+    return (
+        _has_volatile_part(declared.target) if declared.kind == "array" else is_volatile(declared)
+    )
 
 
 def is_volatile(declared: Type) -> bool:
@@ -51,7 +54,7 @@ def read(ctx: Context, place: Place) -> Value:
     if place.storage == "register":
         ctx.effects.append(("read", place.term))
         ctx.mention(place.term, TRUE)
-        return Value(place.term, own)
+        return Value(place.term, own.unqualified)
     if own.kind in ("array", "function"):
         return Value(place.term, types.decayed(own))
     if own.kind == "void":
@@ -59,7 +62,7 @@ def read(ctx: Context, place: Place) -> Value:
     touch(ctx, place)
     if own.kind == "record":
         whole = Value(place.term, own)
-        return whole._replace(parts=parts(ctx, whole)) if _is_volatile(own) else whole
+        return whole._replace(parts=parts(ctx, whole)) if _has_volatile_part(own) else whole
     return _held(ctx, place, load(ctx, place.term, _access(place), place.bits))
 
 
@@ -80,7 +83,7 @@ def write(ctx: Context, place: Place, value: Value) -> Value:
         return value if value.term.op == "const" else Value(place.term, place.type)
     touch(ctx, place)
     if place.type.kind == "record":
-        if value.parts is None and not _is_volatile(place.type):
+        if value.parts is None and not _has_volatile_part(place.type):
             ctx.emit(Copy(place.term, value.term, place.type.size_term))
         else:
             value = value._replace(parts=parts(ctx, value))
@@ -100,7 +103,7 @@ def parts(ctx: Context, value: Value) -> tuple[Term, ...]:
         return (value.term,)
     if value.parts is not None:
         return value.parts
-    volatile = _is_volatile(value.type)
+    volatile = _has_volatile_part(value.type)
     return tuple(
         load(ctx, offset(value.term, leaf.offset), Access(leaf.type, volatile, True), leaf.bits)
         for leaf in leaves(value.type.passed)
@@ -108,7 +111,7 @@ def parts(ctx: Context, value: Value) -> tuple[Term, ...]:
 
 
 def scatter(ctx: Context, place: Place, terms: Sequence[Term]) -> None:
-    volatile = _is_volatile(place.type)
+    volatile = _has_volatile_part(place.type)
     for leaf, term in zip(leaves(place.type.passed), terms, strict=True):
         access = Access(leaf.type, volatile, True)
         store(ctx, offset(place.term, leaf.offset), term, access, leaf.bits)
@@ -172,7 +175,6 @@ def store(
     if bits is None:
         ctx.emit(Store(address, term, access))
         return
-    assert term.sort is not INTEGER
     for start, chunk in _chunks(ctx, access, bits):
         sort, at = chunk.type.sort, offset(address, start)
         mask = sort.wrap((1 << bits[1]) - 1 << bits[0] >> 8 * start)

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from pycparser.c_parser import Coord
-
+from gitverify.frontend.lowering.syntax import Coord
 from gitverify.ir.ctype import CType
 from gitverify.ir.graph import (
     ENTRY,

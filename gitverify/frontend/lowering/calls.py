@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pycparser import c_ast
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.libc import registry
 from gitverify.frontend.lowering import access, expressions, operators, sequencing, types
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import Type
 from gitverify.ir.ctype import Signature, leaves
 from gitverify.ir.graph import HALT, Call, Fault
@@ -36,6 +34,8 @@ def call(ctx: Context, node: Node, is_used: bool = True) -> Place | Value:
     if form := registry.form(spelling):
         return form(ctx, spelling, operands)
     symbol = ctx.scope.find(spelling)
+    if symbol is None and (form := registry.family_form(spelling)):
+        return form(ctx, spelling, operands)
     if symbol and (symbol.kind != "linked" or symbol.type.kind != "function"):
         return _indirect(ctx, node, operands, is_used)
     name = spelling if symbol else spelling.removeprefix(_BUILTIN)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from pycparser import c_ast
-
 from gitverify.frontend.lowering import access, expressions, operators, sequencing, types
 from gitverify.frontend.lowering.context import NOTHING, Context, Value
-from gitverify.frontend.lowering.syntax import OMITTED, Node
+from gitverify.frontend.lowering.syntax import OMITTED, Node, c_ast
 from gitverify.frontend.lowering.types import Type
 from gitverify.ir.graph import Assign
 from gitverify.ir.terms import FALSE, NULL, TRUE, Term, and_, ite, not_, or_

@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pycparser.c_parser import Coord
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering.builder import Builder
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Coord, Node
 from gitverify.frontend.lowering.types import VOID, Type
 from gitverify.ir.terms import NULL, Term
 
@@ -67,6 +65,8 @@ class Context(Builder):
         """Whether the expression at hand is one that the compiler evaluates."""
         self.in_memory: set[Node] = set()
         """The declarations of scalars whose address has been seen taken."""
+        self.extents: list[Term] = []
+        """The registers that hold the sizes of variable-length arrays."""
         self.statics: dict[Node, Term] = {}
         self.tested: Node = None
         """The latest condition, which is the text of an assert that fails under it."""
@@ -85,12 +85,12 @@ class Context(Builder):
     @contextmanager
     def unevaluated(self) -> Iterator[None]:
         effects, conflicts = len(self.effects), len(self.conflicts)
-        unsettled, tested = self.unsettled.copy(), self.tested
+        unsettled, tested, extents = self.unsettled.copy(), self.tested, len(self.extents)
         try:
             with self.detached():
                 yield
         finally:
-            del self.effects[effects:], self.conflicts[conflicts:]
+            del self.effects[effects:], self.conflicts[conflicts:], self.extents[extents:]
             self.unsettled, self.tested = unsettled, tested
 
     @contextmanager

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from pycparser import c_ast
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering import expressions, operators, scope, types
 from gitverify.frontend.lowering.layout import Aggregate, Plan, Request
-from gitverify.frontend.lowering.syntax import Attribute, Node, attributes_on
+from gitverify.frontend.lowering.syntax import Attribute, Node, attributes_on, c_ast
 from gitverify.frontend.lowering.types import TYPE_WORDS, VOID, Type
 from gitverify.ir import integers
 from gitverify.ir.ctype import Scalar
@@ -71,7 +69,8 @@ def _named(ctx: Context, words: list[str]) -> Type:
         symbol = ctx.scope.find(words[0])
     except Unsupported as error:
         return types.opaque(f"the type {words[0]}: {error.cause}")
-    return symbol.type if symbol else types.opaque(f"the type {words[0]}")
+    is_type = symbol and symbol.kind == "typedef"
+    return symbol.type if symbol and is_type else types.opaque(f"the type {words[0]}")
 
 
 def _va_list(ctx: Context) -> Type:
@@ -160,7 +159,8 @@ def _array(ctx: Context, node: Node) -> Type:
     count = expressions.value(ctx, node.dim)
     ctx.check(integers.le(const(0, count.term.sort), count.term), Fault.BOUNDS)
     size = integers.mul(integers.cast(count.term, U64), element.size_term)
-    return types.array_of(element, None, ctx.saved(size))
+    ctx.extents.append(ctx.saved(size))
+    return types.array_of(element, None, ctx.extents[-1])
 
 
 def parameter_nodes(node: Node) -> list[Node]:

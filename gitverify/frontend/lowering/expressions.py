@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 
-from pycparser import c_ast
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering import (
     access,
@@ -22,7 +20,7 @@ from gitverify.frontend.lowering import (
     types,
 )
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import Target, Type
 from gitverify.ir import integers
 from gitverify.ir.sorts import U64
@@ -91,7 +89,13 @@ def discard(ctx: Context, node: Node) -> None:
 
 def type_of(ctx: Context, node: Node) -> Type:
     with ctx.unevaluated():
-        return evaluate(ctx, node).type
+        result = evaluate(ctx, node).type
+    part: Type | None = result
+    while part and part.kind != "function":
+        if part.extent and part.extent not in ctx.extents:
+            raise Unsupported("a variable-length array type in an operand that is not evaluated")
+        part = part.inner
+    return result
 
 
 def constant(ctx: Context, node: Node, fold_variables: bool = True) -> Value | None:
@@ -134,7 +138,9 @@ def _binary(ctx: Context, node: Node) -> Value:
     if node.op in ("&&", "||"):
         return conditions.logical(ctx, node)
     # GCC moves a lone variable to the right of an operator that can be turned around.
-    swaps = type(node.left) is c_ast.ID and node.op not in ("-", "/", "%", "<<", ">>")
+    symbol = ctx.scope.find(node.left.name) if type(node.left) is c_ast.ID else None
+    is_number = symbol is not None and symbol.type.kind in ("int", "float")
+    swaps = is_number and node.op not in ("-", "/", "%", "<<", ">>")
     steps = [lambda: value(ctx, node.left), lambda: value(ctx, node.right)]
     left, right = sequencing.unsequenced(ctx, node.op, steps, backwards=swaps)
     ctx.at = node.coord or ctx.at
@@ -182,9 +188,9 @@ def _step(ctx: Context, node: Node, op: str, keep_old: bool) -> Value:
 def _assignment(ctx: Context, node: Node) -> Value:
     steps: list[Callable[[], Place | Value]]
     steps = [lambda: places.place(ctx, node.lvalue), lambda: value(ctx, node.rvalue)]
-    # GCC computes the address first only if the right side is nothing but a call.
-    calls_last = node.op == "=" and type(node.rvalue) is c_ast.FuncCall
-    target, source = sequencing.unsequenced(ctx, node.op, steps, backwards=not calls_last)
+    # GCC computes the address first only if the right side is nothing but a call or a name.
+    left_first = node.op == "=" and type(node.rvalue) in (c_ast.FuncCall, c_ast.ID)
+    target, source = sequencing.unsequenced(ctx, node.op, steps, backwards=not left_first)
     assert isinstance(target, Place) and isinstance(source, Value)
     ctx.at = node.coord or ctx.at
     if target.storage == "register" and target.term in ctx.unsettled:

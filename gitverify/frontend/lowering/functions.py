@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pycparser import c_ast
-from pycparser.c_parser import Coord
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.declaration import Declaration
 from gitverify.frontend.lowering import (
@@ -21,7 +18,7 @@ from gitverify.frontend.lowering import (
     uninitialised,
 )
 from gitverify.frontend.lowering.context import Context, Value
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Coord, Node, c_ast
 from gitverify.frontend.lowering.types import Type
 from gitverify.ir.ctype import Signature, leaves
 from gitverify.ir.graph import ENTRY, EXIT, Assign, Declare, Function, Parameter
@@ -42,11 +39,11 @@ def lower(
     # Which scalars have their address taken shows only while lowering; then it starts again.
     while known != len(in_memory):
         known = len(in_memory)
-        ctx = file.context(declaration)
+        ctx = file.new_context(declaration)
         ctx.key, ctx.in_memory, ctx.at = owner, in_memory, definition.coord
         with ctx.placing_errors():
             _lower_body(ctx, definition, key, condition)
-    return _finished(ctx)
+    return _finished(ctx, definition.coord)
 
 
 def _lower_body(ctx: Context, definition: Node, key: str, condition: Node) -> None:
@@ -109,7 +106,7 @@ def _promised_length(ctx: Context, node: Node) -> int | None:
         return declarators.declared(ctx, node).length
 
 
-def _finished(ctx: Context) -> Function:
+def _finished(ctx: Context, at: Coord) -> Function:
     function = ctx.flow.function
     reachable = set(tidy.postorder(ctx.edges, ENTRY))
     if function.results and reachable.intersection(ctx.flow.bare_returns):
@@ -123,7 +120,7 @@ def _finished(ctx: Context) -> Function:
         ctx.jump(EXIT)
     uninitialised.guard_reads(ctx)
     start = ctx.here = ctx.node()
-    ctx.at = Coord(function.file, function.line)
+    ctx.at = at
     if function.returned:
         ctx.emit(Assign(function.returned, TRUE))
     ctx.jump(ENTRY)

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from pycparser import c_ast
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering import access, declarators, expressions, literals, operators, types
 from gitverify.frontend.lowering.context import Context, Place, Value
-from gitverify.frontend.lowering.syntax import Node, range_ends
+from gitverify.frontend.lowering.syntax import Node, c_ast, range_ends
 from gitverify.frontend.lowering.types import Type
 from gitverify.frontend.lowering.uninitialised import zero
 from gitverify.ir.graph import Copy, Fill

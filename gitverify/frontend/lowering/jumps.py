@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pycparser.c_parser import Coord
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering import calls
 from gitverify.frontend.lowering.context import Context, Place, Value
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Coord, Node
 from gitverify.frontend.lowering.types import Type, pointer_to
 from gitverify.ir.graph import Assume, Declare, Fault, Function
 from gitverify.ir.integers import eq
@@ -38,7 +36,7 @@ class Label:
 
 
 class Switch(NamedTuple):
-    value: Value
+    value: Term
     cases: list[tuple[Term | None, Point, Coord]]
     """Each label's condition; None for `default`."""
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from pycparser import c_ast
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering import access, expressions, literals, operators, sequencing, types
 from gitverify.frontend.lowering.context import Context, Place, Value
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.ir.integers import offset
 from gitverify.ir.memory import distance
 from gitverify.ir.terms import NULL, TRUE, address_of

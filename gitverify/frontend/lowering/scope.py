@@ -6,13 +6,10 @@ from collections.abc import Iterable, Sequence
 from os.path import isabs
 from typing import Literal, NamedTuple, Protocol
 
-from pycparser import c_ast
-from pycparser.c_parser import Coord
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.declaration import Declaration
 from gitverify.frontend.lowering import context, declarators, initialisers, syntax
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import Target, Type
 from gitverify.frontend.tokens import Token
 from gitverify.ir.program import Variable
@@ -90,8 +87,8 @@ class FileScope(Scope):
         typedefs = {token.text for token in tokens if self.source.is_typedef(token.text)}
         return syntax.parse_expression(tokens, typedefs, self.target.is_c23)
 
-    def context(self, declaration: Declaration) -> context.Context:
-        at = Coord(declaration.file, declaration.line)
+    def new_context(self, declaration: Declaration) -> context.Context:
+        at = syntax.located(declaration.file, declaration.line)
         return context.Context(self, at, self.source.packing(declaration))
 
     def find(self, name: str) -> Symbol | None:
@@ -110,7 +107,7 @@ class FileScope(Scope):
         for declaration in self.source.declarations(name):
             nodes = self.parsed(declaration)
             own = [node for node in nodes if _declared_name(node) == name]
-            ctx = self.context(declaration)
+            ctx = self.new_context(declaration)
             for node in own:
                 self._merge(ctx, name, node, is_system=isabs(declaration.file))
             for enum in () if own else _specifiers(nodes):
@@ -143,12 +140,12 @@ class FileScope(Scope):
         if tag not in self.tags:
             for declaration in self.source.declarations(tag)[:1]:
                 if tag.startswith("enum "):
-                    declarators.resolve(self.context(declaration), self._body(declaration, tag))
+                    declarators.resolve(self.new_context(declaration), self._body(declaration, tag))
                 else:
                     self.tags[tag] = declarators.record(
                         tag,
                         lambda found=declaration: declarators.plan(  # type: ignore[misc]
-                            self.context(found), self._body(found, tag)
+                            self.new_context(found), self._body(found, tag)
                         ),
                     )
         return self.tags.get(tag)

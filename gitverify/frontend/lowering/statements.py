@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from pycparser import c_ast
-
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering import (
     access,
@@ -22,7 +20,7 @@ from gitverify.frontend.lowering import (
     types,
 )
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
-from gitverify.frontend.lowering.syntax import Node
+from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import Type
 from gitverify.ir.graph import EXIT
 from gitverify.ir.integers import eq, le
@@ -176,13 +174,12 @@ def _loop(ctx: Context, node: Node) -> None:
 
 def _switch(ctx: Context, node: Node) -> None:
     flow, at = ctx.flow, ctx.at
-    own = ctx.target.promoted(expressions.type_of(ctx, node.cond))
     term = sequencing.full(
-        ctx, lambda: operators.convert(ctx, expressions.value(ctx, node.cond), own).term
+        ctx, lambda: operators.promote(ctx, expressions.value(ctx, node.cond)).term
     )
     assert term is not None
     source, after = jumps.Point(ctx.here, flow.lives), jumps.Point(ctx.node(), flow.lives)
-    switch = jumps.Switch(Value(term, own), [])
+    switch = jumps.Switch(term, [])
     outer = flow.switch, flow.break_to
     flow.switch, flow.break_to, ctx.here = switch, after, ctx.node()
     lower(ctx, node.stmt)
@@ -205,7 +202,7 @@ def _case(ctx: Context, node: Node) -> None:
         raise Unsupported("a case label outside a switch")
     condition = None
     if type(node) is c_ast.Case:
-        term = switch.value.term
+        term = switch.value
         ends = dict.fromkeys(syntax.range_ends(node.expr))
         limits = [const(expressions.integer_constant(ctx, end), term.sort) for end in ends]
         low, high = limits[0], limits[-1]

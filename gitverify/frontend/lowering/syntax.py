@@ -16,7 +16,8 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
-from pycparser import c_ast, c_lexer, c_parser
+from pycparser import c_ast as c_ast  # type: ignore[import-untyped, unused-ignore]
+from pycparser import c_generator, c_lexer, c_parser
 
 from gitverify.errors import Unsupported
 from gitverify.frontend.lowering.types import TYPE_WORDS
@@ -33,6 +34,8 @@ from gitverify.frontend.tokens import (
 
 Node: TypeAlias = Any
 """pycparser's nodes carry no annotations."""
+Coord: TypeAlias = Any
+"""A file and a line."""
 OMITTED = "__omitted"
 
 
@@ -195,10 +198,8 @@ class _Rewriter:
             return index
         last = self.output[-1].value if self.output else ""
         place = len(self.output)
-        if last == "}":
-            place = self.opening()
-            while place > 0 and self.output[place - 1].value not in TAG_WORDS:
-                place -= 1
+        if last == "}" and (after_keyword := self.specifier_start()):
+            place = after_keyword
         elif last not in TAG_WORDS and words[index] not in (";", ",", "=", ")", ":", "{"):
             self.output += [self.made(each, "CONST") for each in found]
             return index
@@ -208,6 +209,13 @@ class _Rewriter:
             kinds = ("[[", "ATTRIBUTE_BEGIN"), (each, "ID"), ("]]", "ATTRIBUTE_END")
             self.output[place:place] = [self.made(*pair) for pair in kinds]
         return index
+
+    def specifier_start(self) -> int:
+        """If the output ends with a struct, union or enum's body: the place after its keyword."""
+        place = self.opening()
+        while place and self.output[place - 1].type in ("ID", "ATTRIBUTE_BEGIN", "ATTRIBUTE_END"):
+            place -= 1
+        return place if self.output[place - 1].value in TAG_WORDS else 0
 
     def listed(self, start: int, end: int) -> Iterator[Attribute]:
         for part in split_at(self.words[start:end], ","):
@@ -241,7 +249,7 @@ class _Rewriter:
         return end + 1
 
 
-class _Feed(c_lexer.CLexer):
+class _Feed(c_lexer.CLexer):  # type: ignore[misc]
     """Hands the parser tokens that are already cut."""
 
     pending: Iterator[c_lexer.Token]
@@ -253,6 +261,7 @@ class _Feed(c_lexer.CLexer):
 def parse(tokens: Sequence[Token], typedefs: Collection[str], is_c23: bool) -> list[Node]:
     """What the tokens declare, given which of their names are types."""
     rewriter = _Rewriter(tokens, is_c23)
+    typedefs = [name for name in typedefs if _kind(name) == "ID" and name not in _SYNONYMS]
     for name in typedefs:
         rewriter.put("typedef", "int", name, ";")
     first = rewriter.words[0]
@@ -278,7 +287,7 @@ def parse_expression(tokens: Sequence[Token], typedefs: Collection[str], is_c23:
     return parse([*before, *tokens, *after], typedefs, is_c23)[0].init
 
 
-class Text:
+class _Text:
     """Source text at a place."""
 
     def __init__(self, text: str, file: str, line: int) -> None:
@@ -290,7 +299,9 @@ def parse_text(
     text: str, file: str, line: int, typedefs: frozenset[str], is_c23: bool, skip_body: bool
 ) -> list[Node]:
     """The nodes are shared between units and versions, so they must not be changed."""
-    tokens = tokenize(Text(text, file, line))
+    tokens = tokenize(_Text(text, file, line))
+    if not skip_body and (pragma := re.search(r"#pragma\s+(?:pack|omp|acc)\b", text)):
+        raise Unsupported(f"{pragma[0]} inside a declaration or function", file, line)
     if skip_body:
         words = [token.text for token in tokens]
         start = words.index("{")
@@ -298,6 +309,10 @@ def parse_text(
             start = words.index("{", end)
         del tokens[start + 1 : end]
     return parse(tokens, typedefs, is_c23)
+
+
+def located(file: str, line: int) -> Coord:
+    return c_parser.Coord(file, line)
 
 
 def descendants(node: Node) -> Iterator[Node]:
@@ -316,9 +331,7 @@ def attributes_on(node: Node) -> Iterator[Attribute]:
 
 def spelt(expression: Node) -> str:
     """An expression as C, in one spelling whatever its layout was."""
-    from pycparser.c_generator import CGenerator
-
-    return " ".join(CGenerator(reduce_parentheses=True).visit(expression).split())
+    return " ".join(c_generator.CGenerator(reduce_parentheses=True).visit(expression).split())
 
 
 def range_ends(node: Node) -> tuple[Node, Node]:

@@ -125,7 +125,8 @@ def function_of(result: Type, parameters: Sequence[Type] | None, variadic: bool 
         return part.passed if part.is_scalar else part.ir
 
     listed = None if parameters is None else tuple(parameters)
-    signature = Signature(passed(result), listed and tuple(map(passed, listed)), variadic)
+    given = None if listed is None else tuple(map(passed, listed))
+    signature = Signature(passed(result), given, variadic)
     return Type("function", signature, POINTER, result.unqualified, listed)
 
 
@@ -170,6 +171,10 @@ _UNMODELLED_SIZES = {
     "_Float16": 2, "__bf16": 2, "__fp16": 2, "_Float64x": 16, "_Float128": 16, "__float128": 16,
     "__float80": 16, "_Decimal32": 4, "_Decimal64": 8, "_Decimal128": 16,
 }  # fmt: skip
+_UNMODELLED_FLAGS = (
+    "-fpack-struct", "-funsigned-bitfields", "-fms-extensions", "-mms-bitfields", "-mfpmath=387",
+    "-fsingle-precision-constant", "-fexec-charset",
+)  # fmt: skip
 TYPE_WORDS = frozenset(
     {"void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Bool"}
     | {"_Complex", "__int128", *_ALIASES, *_UNMODELLED_SIZES}
@@ -183,6 +188,9 @@ class Target:
         sizes = [macros.get(f"__SIZEOF_{name}__") for name in ("INT", "LONG", "POINTER")]
         if sizes != ["4", "8", "8"] or "BIG" in macros.get("__BYTE_ORDER__", ""):
             raise Unsupported("only little-endian targets with 64-bit long and pointers are known")
+        for flag in command:
+            if flag.startswith(_UNMODELLED_FLAGS):
+                raise Unsupported(f"the compiler flag {flag}")
         self.macros = macros
         self.wraps = integers == "wrap" or (integers == "c" and "-fwrapv" in command)
         self.short_enums = "-fshort-enums" in command

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from pycparser.c_parser import Coord
-
 from gitverify.frontend.lowering.builder import Builder
+from gitverify.frontend.lowering.syntax import Coord
 from gitverify.ir import floats
 from gitverify.ir.graph import ENTRY, Action, Assign, Check, Fault, written
 from gitverify.ir.sorts import BOOL, Sort
