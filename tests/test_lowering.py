@@ -65,7 +65,8 @@ def orders(function):
         ("int y; (void)y; return x && y;", 0, 1, Fault.UNINITIALISED),
         ("int y; return x ? 1 : y;", 1, 0, Fault.UNINITIALISED),
         ("if (x) goto on; int y = 1; on: return y;", 0, 1, Fault.UNINITIALISED),
-        ("do { int y; if (x < 2) y = 1; x += y; } while (x); return 0;", -1, 1, Fault.UNINITIALISED),
+        ("for (;;) { int y; if (x < 2) y = 1; if (!(x += y)) return 0; }",
+         -1, 1, Fault.UNINITIALISED),
     ],
 )  # fmt: skip
 def test_faults_begin_exactly_where_c_says(body, clean, faulty, fault):

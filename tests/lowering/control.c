@@ -32,7 +32,7 @@ long check_loops(int a, int b) {
 }
 
 long check_goto(int a, int b) {
-    static void *const steps[] = {&&first, &&second};
+    static void *const steps[] = {&&first, (void *)&&second};
     long r = 0;
     if (a > 0) goto inside;
     while (r < 20) { r += 3; inside: r += 4; }
@@ -77,7 +77,18 @@ static long twice(const char *kinds, ...) {
     return first ^ second;
 }
 
-long check_variadics(int a, int b) { return twice("idsi", (char)a, (float)b, "x", b); }
+struct mixed { char c; long l; };
+
+static long after_struct(int n, ...) {
+    va_list list;
+    va_start(list, n);
+    struct mixed m = va_arg(list, struct mixed);
+    return m.c + m.l + va_arg(list, int);
+}
+
+long check_variadics(int a, int b) {
+    return twice("idsi", (char)a, (float)b, "x", b) ^ after_struct(0, (struct mixed){a, b}, 3);
+}
 
 static long old_style(c, f, n) char c; float f; { register r = n; return c + (long)f + r; }
 implicit(a) { return a / 2; }

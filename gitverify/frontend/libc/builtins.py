@@ -23,8 +23,8 @@ from gitverify.frontend.lowering import (
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
 from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import VOID
-from gitverify.ir.ctype import Field, Record, Signature
-from gitverify.ir.graph import Call, Fault, Fill
+from gitverify.ir.ctype import Field, Record, Signature, leaves
+from gitverify.ir.graph import Access, Call, Fault, Fill
 from gitverify.ir.integers import cast, offset
 from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.sorts import U8, U64
@@ -138,13 +138,17 @@ def _va_copy(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 @special("__builtin_va_arg")
 def _va_arg(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     cursor, own = _cursor(_va_list(ctx, operands[0])), declarators.resolve(ctx, operands[1])
-    if not own.is_scalar or own.size > _SLOT:
-        raise Unsupported("va_arg of a type that does not fit one slot")
+    scalars = [leaf.type for leaf in leaves(own.passed if own.kind == "record" else own.scalar)]
+    if any(scalar.size > _SLOT for scalar in scalars):
+        raise Unsupported("va_arg of a type that is wider than 64 bits")
     ctx.affect(("call", "va_arg"))
-    slot = access.read(ctx, cursor).term
-    result = access.read(ctx, Place(slot, own))
-    access.write(ctx, cursor, Value(offset(slot, _SLOT), _ANY_POINTER))
-    return result
+    first = access.read(ctx, cursor).term
+    terms = tuple(
+        access.load(ctx, offset(first, _SLOT * n), Access(scalar, copying=own.kind == "record"))
+        for n, scalar in enumerate(scalars)
+    )
+    access.write(ctx, cursor, Value(offset(first, _SLOT * len(terms)), _ANY_POINTER))
+    return Value(NULL, own, terms) if own.kind == "record" else Value(cast(terms[0], own.sort), own)
 
 
 def _opaque_call(

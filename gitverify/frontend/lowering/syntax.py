@@ -83,6 +83,7 @@ _MEANINGFUL = frozenset(
     | {"vector_size", "ext_vector_type", "scalar_storage_order", "ms_struct", "returns_twice"}
 )
 _DROPPED = frozenset({"__extension__", "_Nullable", "_Nonnull", "_Null_unspecified"})
+_BEFORE_AN_OPERAND = frozenset({"=", "(", ",", "{", "?", ":", "-", "*", "return"})
 _REWRITTEN = frozenset(
     {"__attribute__", "__attribute", "[", "?", "...", "&&", "goto", "__label__", *ASM_WORDS}
     | {"static", "register", "extern", "__builtin_types_compatible_p", *_DROPPED}
@@ -138,7 +139,7 @@ class _Rewriter:
                 self.put("?", OMITTED)
             case "..." if before not in ("(", ","):
                 self.output.append(self.made(word, "LOR"))
-            case "&&" if before in ("=", "(", ",", "{", "?", ":", "-", "*", "return"):
+            case "&&" if before in _BEFORE_AN_OPERAND or self.ends_with_pointer_cast():
                 self.put("__builtin_label", "(", after, ")")
                 return index + 2
             case "static" | "register" | "extern" if words[index + 2] in (";", ",", "="):
@@ -171,6 +172,10 @@ class _Rewriter:
             if not depth:
                 return index
         return 0
+
+    def ends_with_pointer_cast(self) -> bool:
+        is_type = [token.value for token in self.output[-2:]] == ["*", ")"]
+        return is_type and self.output[self.opening() - 1].value in _BEFORE_AN_OPERAND
 
     def starts_statement(self) -> bool:
         last = self.output[-1].value if self.output else ";"
