@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from gitverify.deadline import Deadline
 from gitverify.errors import OutOfTime
+from gitverify.ir.sorts import MEMORY
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, implies, not_, subterms
 from gitverify.smt.solver import Answer, Care, solve
 
@@ -91,11 +92,19 @@ class Facts:
                     g for g in open_goals if not self._quickly_excludes(and_(given, not_(g)))
                 }
                 return [key for key, goal in remaining.items() if goal not in refuted]
+            for goal in filter(_compares_memories, list(refuted)) if not answer.exact else ():
+                if self.search(and_(given, not_(goal)), Care.EXACT, seconds=0.4).status == "unsat":
+                    remaining = {key: TRUE if g is goal else g for key, g in remaining.items()}
             remaining = {key: goal for key, goal in remaining.items() if goal not in refuted}
         return list(remaining)
 
     def _quickly_excludes(self, situation: Term) -> bool:
         return self.search(situation, seconds=_SIDE_QUERY_SECONDS / 5).status == "unsat"
+
+
+def _compares_memories(goal: Term) -> bool:
+    """Much depends on such a goal, and only the exact reading sees that a store changes nothing."""
+    return goal.op == "eq" and goal.args[0].sort is MEMORY
 
 
 def _entails(guard: Term, weaker: Term) -> bool:

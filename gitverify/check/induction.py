@@ -283,11 +283,15 @@ class Induction:
 
     def _leave(self, last: Pass) -> None:
         self.product.facts.add(self.guard, not_(last.continues))
-        for cursor, entry, outcome in zip(self.cursors, self.entries, last.outcomes, strict=True):
+        for member, (cursor, outcome) in enumerate(zip(self.cursors, last.outcomes, strict=True)):
             cursor.walker.take(cursor.loop.head)
-            again = outcome.again and outcome.again.under(not_(last.continues))
-            cursor.resume(Outcome(again, outcome.exits))
-            cursor.walker.deliver(cursor.loop.head, entry.under(not_(self.guard)))
+            if self._strides[member] > 1:
+                # Its last few iterations are still to come: they may match the other's tail loop.
+                cursor.resume(Outcome(last.heads[member], []))
+            else:
+                again = outcome.again and outcome.again.under(not_(last.continues))
+                cursor.resume(Outcome(again, outcome.exits))
+            cursor.walker.deliver(cursor.loop.head, self.entries[member].under(not_(self.guard)))
 
 
 def _forget(product: Product, ready: list[list[Cursor]]) -> None:

@@ -112,9 +112,23 @@ class Study:
         induction = self.induction
         induction.components.sort(key=lambda component: component.symbol is not self.leader)
         self.entry = induction.entry_values()
-        predicates = [*self._bounds(), *self._orders(), *self._caches(), *self._polynomials()]
+        merged = Substitution(twins := self._twins())
+        self.numbers = [symbol for symbol in self.numbers if symbol not in twins]
+        guessed = (*self._bounds(), *self._orders(), *self._caches(), *self._polynomials(merged))
+        predicates = map(merged, guessed)
         distinct = dict.fromkeys(p for p in predicates if p is not TRUE and p is not FALSE)
         return [*equalities(induction), *self._counters(), *map(Claim, distinct)]
+
+    def _twins(self) -> dict[Term, Term]:
+        """Components that evidently equal an earlier one. Guessing about one of them will do."""
+        kinds: dict[Term, object] = dict(self.entry)
+        while True:
+            first: dict[object, Term] = {}
+            twins = {symbol: first.setdefault(kind, symbol) for symbol, kind in kinds.items()}
+            merged = Substitution(twins)
+            kinds = {s: (twins[s], merged(self.sketch.following[s])) for s in twins}
+            if len(set(kinds.values())) == len(first):
+                return {symbol: twin for symbol, twin in twins.items() if twin is not symbol}
 
     def _counters(self) -> Iterator[Claim]:
         leader = self.leader
@@ -177,6 +191,10 @@ class Study:
         computed = [t for t in subterms(roots) if t.op in ("load", "mul", "div", "shr", "shl")]
         computed += [self._as_next(term) for term in computed]
         varying = dict.fromkeys(term for term in computed if self.level(term) == 1)
+        reads = [term for term in varying if term.op == "load"][:_MOST_PAIRED]
+        at_entry = Substitution(self.entry)
+        yield from (eq(read, at_entry(read)) for read in reads)
+        yield from (eq(a, b) for a, b in combinations(reads, 2) if a.sort is b.sort)
         for symbol in self.entry:
             for term in islice(varying, _MOST_TESTS) if symbol not in self.steps else ():
                 if term.sort is symbol.sort:
@@ -187,8 +205,8 @@ class Study:
                 ):
                     yield eq(symbol, cast(term, symbol.sort))
 
-    def _polynomials(self) -> Iterator[Term]:
-        following = self.sketch.following
+    def _polynomials(self, merged: Substitution) -> Iterator[Term]:
+        following = {symbol: merged(value) for symbol, value in self.sketch.following.items()}
         changing = [s for s in self.numbers if self.level(following[s]) == 1]
         if all(symbol in self.steps for symbol in changing):
             return

@@ -30,6 +30,8 @@ class Tactic(NamedTuple):
     """Other loops that have no partner are unrolled this often, in case they end by then."""
     alignment: int | None = 0
     """Which of the likeliest alignments to take; None for none."""
+    patient: bool = True
+    """Whether a loop may pass over a partner because a later one looks more like it."""
 
 
 class Lockstep:
@@ -40,8 +42,6 @@ class Lockstep:
         """How many more single steps a loop may take to finish."""
         self._counted: dict[Cursor, bool] = {}
         self._unrolled_steps = 0
-        self.realigned = False
-        """Whether another choice of alignment would make a difference."""
 
     def __call__(self, product: Product, ready: list[list[Cursor]]) -> None:
         waiting = [cursor for cursors in ready for cursor in cursors]
@@ -119,7 +119,7 @@ class Lockstep:
     def _waits_for_better(self, cursor: Cursor, offered: Cursor) -> bool:
         """Whether `cursor` had better meet a later loop of the run that offers one now."""
         later = self._coming(offered)
-        if len(later) <= len(self._coming(cursor)):
+        if not self._tactic.patient or len(later) <= len(self._coming(cursor)):
             return False
         best = max(_likeness(cursor, Cursor(offered.walker, loop)) for loop in later)
         margin = -0.2 if self._met[offered] else 0.1
@@ -152,7 +152,6 @@ class Lockstep:
         if self._tactic.alignment is None:
             return None
         ranked = alignments(study)
-        self.realigned = True
         chosen = ranked[self._tactic.alignment]
         return None if chosen == Alignment((0, 0), (1, 1)) else chosen
 

@@ -54,7 +54,7 @@ class Prover:
         yield Attempt(deep, Tactic(unrolls=16), 0.5)
         for depths in _UNFOLDINGS if self._is_recursive else ():
             yield Attempt(lambda depths=depths: self._unfolded(depths), Tactic(), 0.3)  # type: ignore[misc]
-        yield Attempt(deep, Tactic(), 0.5)
+        yield Attempt(deep, Tactic(patient=False), 0.5)
         yield Attempt(deep, Tactic(unrolls=64, insists=34, alignment=None), 0.5)
         for choice in (1, 2):
             yield Attempt(deep, Tactic(alignment=choice), 0.6)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from math import copysign, frexp, isfinite, isnan, nan
 
+from gitverify.ir import integers
 from gitverify.ir.concrete import fold, operator
-from gitverify.ir.sorts import BOOL, EXTENDED, F32, F64, Sort
+from gitverify.ir.sorts import BOOL, EXTENDED, F32, F64, I64, Sort
 from gitverify.ir.terms import Op, Term, by_age, const, make, truth
 
 _EXACT_MATH = {"fabs", "sqrt", "floor", "ceil", "trunc", "round", "copysign"}
@@ -81,12 +82,32 @@ def compare(op: Op, a: Term, b: Term) -> Term:
     """C's `<`, `<=` or `==`: `flt`, `fle` or `feq`."""
     if "fneg" in (a.op, b.op) and {a.op, b.op} <= {"fneg", "const"}:
         a, b = neg(b), neg(a)
+    if exact := _as_integers(op, a, b):
+        return exact
     if op == "feq":
         if a.op == "const" or (b.op != "const" and a.id > b.id):
             a, b = b, a
         if b.op == "const" and b.value == 0:
             a, b = a.args[0] if _is_magnitude(a) else a, number(0.0, a.sort)
     return _build(op, BOOL, a, b)
+
+
+def _whole(term: Term) -> Term | None:
+    """The integer that a float is known to equal."""
+    precision = {F32: 24, F64: 53}.get(term.sort, 64)
+    if term.op == "const" and abs(term.value) < 1 << 53 and term.value.is_integer():
+        return const(int(term.value), I64)
+    source = term.args[0] if term.op == "convert" else term
+    if source.sort.kind == "int" and max(-source.low, source.high) <= 1 << min(precision, 53):
+        return integers.cast(source, I64)
+    return None
+
+
+def _as_integers(op: Op, a: Term, b: Term) -> Term | None:
+    left, right = _whole(a), _whole(b)
+    if left and right:
+        return {"flt": integers.lt, "fle": integers.le, "feq": integers.eq}[op](left, right)
+    return None
 
 
 def convert(term: Term, sort: Sort) -> Term:
