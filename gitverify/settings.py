@@ -9,9 +9,16 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from gitverify.errors import UsageError
 from gitverify.tree import Tree
@@ -24,45 +31,127 @@ DEFAULT_CLAIMS = (
     r"(?i)\bno\s+functional(?:ity)?\s+changes?\b",
 )
 
+PRESETS = (
+    "commutative",
+    "comparator",
+    "deterministic",
+    "idempotent",
+    "injective",
+    "monotone",
+    "noninterference",
+    "safe",
+    "terminates",
+)
+
 
 class _Table(BaseModel):
     model_config = ConfigDict(defer_build=True, extra="forbid", frozen=True, strict=True)
 
 
+def _inside_the_tree(path: str) -> str:
+    normalised = posixpath.normpath(path)
+    if normalised.split("/")[0] in ("", "..") or not normalised.isprintable():
+        raise ValueError(f"{normalised!r} is not a folder or file inside the project")
+    return normalised
+
+
+def _plain_macro(macro: str) -> str:
+    # A final backslash would join the next line to the definition.
+    if not re.fullmatch(r"[A-Za-z_]\w*(=[^\0\r\n]*)?(?<!\\)", macro, re.ASCII):
+        raise ValueError(f"{macro!r} is not NAME or NAME=VALUE on one line")
+    return macro
+
+
+_Path = Annotated[str, AfterValidator(_inside_the_tree)]
+"""Normalised; the root is `.`."""
+_Macro = Annotated[str, AfterValidator(_plain_macro)]
+
+
 class FunctionSettings(_Table):
     name: str
-    requires: str
+    requires: str | None = None
     """A C expression over the parameters, which every caller guarantees."""
+    verifier: str | None = None
+
+
+class PropertySettings(_Table):
+    name: str
+    file: _Path
+    forall: str | None = None
+    requires: str | None = None
+    ensures: str | None = None
+    function: str | None = None
+    preset: str | None = None
+    element: str | None = None
+    """For `comparator`: the type that `const void *` parameters point to."""
+    secret: list[str] = []
+    """For `noninterference`: parameters and file-scope variables."""
+    ctl: str | None = None
+    verifier: str | None = None
+
+    @model_validator(mode="after")
+    def _one_statement(self) -> Self:
+        if fault := self._fault():
+            raise ValueError(fault)
+        return self
+
+    def is_about(self, function: str | None) -> bool:
+        """Whether it names the function. Every property is about None."""
+        return function is None or function in re.findall(
+            r"\w+", self.function or self.ensures or ""
+        )
+
+    def _fault(self) -> str | None:
+        if not re.fullmatch(r"[^\s,]+", self.name):
+            return "a name has no spaces or commas, so that a trailer can accept it"
+        kinds = [key for key in ("ensures", "preset", "ctl") if getattr(self, key) is not None]
+        if len(kinds) != 1:
+            return "give exactly one of `ensures`, `preset` and `ctl`"
+        if self.preset is not None and self.preset not in PRESETS:
+            return f"unknown preset `{self.preset}`; the presets are {', '.join(PRESETS)}"
+        if self.ensures is None and self.function is None:
+            return f"`{kinds[0]}` needs a `function`"
+        if self.preset == "noninterference" and not self.secret:
+            return "`noninterference` needs `secret`, the list of secret inputs"
+        belongs = {
+            "forall": self.ensures is not None,
+            "function": self.ensures is None,
+            "element": self.preset == "comparator",
+            "secret": self.preset == "noninterference",
+        }
+        stray = (key for key, fits in belongs.items() if getattr(self, key) and not fits)
+        return next(
+            (f"`{key}` does not go with `{self.preset or kinds[0]}`" for key in stray), None
+        )
+
+
+class Configuration(_Table):
+    """One more way in which the project is built."""
+
+    name: str
+    define: list[_Macro] = []
+    include: list[_Path] = []
 
 
 class Settings(_Table):
-    include: list[str] = []
-    """Normalised folders inside the tree; the root is `.`."""
-    define: list[str] = []
+    include: list[_Path] = []
+    define: list[_Macro] = []
     exclude: list[str] = []
     integers: Literal["c", "wrap", "unbounded"] = "c"
     function: list[FunctionSettings] = []
+    property: list[PropertySettings] = []
+    configuration: list[Configuration] = []
     claims: list[str] = list(DEFAULT_CLAIMS)
     """Regular expressions. A commit message that matches one claims equivalence."""
     strict: bool = False
 
-    @field_validator("include")
+    @field_validator("property", "configuration")
     @classmethod
-    def _inside_the_tree(cls, folders: list[str]) -> list[str]:
-        normalised = [posixpath.normpath(folder) for folder in folders]
-        for folder in normalised:
-            if folder.split("/")[0] in ("", "..") or not folder.isprintable():
-                raise ValueError(f"{folder!r} is not a folder inside the project")
-        return normalised
-
-    @field_validator("define")
-    @classmethod
-    def _plain_macros(cls, macros: list[str]) -> list[str]:
-        for macro in macros:
-            # A final backslash would join the next line to the definition.
-            if not re.fullmatch(r"[A-Za-z_]\w*(=[^\0\r\n]*)?(?<!\\)", macro, re.ASCII):
-                raise ValueError(f"{macro!r} is not NAME or NAME=VALUE on one line")
-        return macros
+    def _distinct_names(cls, tables: list[Any]) -> list[Any]:
+        names = [table.name for table in tables]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"the name `{repeated[0]}` is used twice")
+        return tables
 
     @field_validator("claims")
     @classmethod
@@ -105,14 +194,21 @@ def _parse(content: bytes) -> Settings:
     import tomllib
 
     try:
-        return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig", "replace")))
+        document = tomllib.loads(content.decode("utf-8-sig", "replace"))
+        return Settings.model_validate(document)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{FILE_NAME} is not valid TOML: {error}") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        top, *below = place = fault["loc"]
+        key = ".".join(part for part in place if isinstance(part, str))
+        entry = document[str(top)][below[0]] if below else None
+        name = entry.get("name") if isinstance(entry, dict) else None
+        where = f"{FILE_NAME}: {top} `{name}`" if name else FILE_NAME
         if fault["type"] == "extra_forbidden":
-            known = ", ".join((FunctionSettings if fault["loc"][1:] else Settings).model_fields)
-            raise UsageError(f"{FILE_NAME}: unknown key `{key}`; the keys are {known}") from None
+            table = get_args(Settings.model_fields[str(top)].annotation)[0] if below else Settings
+            known = ", ".join(table.model_fields)
+            raise UsageError(f"{where}: unknown key `{key}`; the keys are {known}") from None
         cause = fault["msg"].removeprefix("Value error, ")
-        raise UsageError(f"{FILE_NAME}: `{key}`: {cause}") from None
+        about = "" if name and key == top else f"`{key}`: "
+        raise UsageError(f"{where}: {about}{cause}") from None

@@ -85,6 +85,38 @@ class FunctionVerdict(Model):
     accepted: bool = False
 
 
+class Truth(StrEnum):
+    HOLDS = "holds"
+    FAILS = "fails"
+    UNKNOWN = "unknown"
+
+
+class Grounds(Model):
+    """Why a property holds, fails or is unknown."""
+
+    method: str | None = None
+    reason: str | None = None
+    """One sentence: how it fails, or what stopped the proof."""
+    witness: Witness | None = None
+    evidence: list[str] = []
+    """Lines to show as they are: the result of each run, a path, a ranking function."""
+    remarks: list[str] = []
+    cause_at: Place | None = None
+    established: str | None = None
+    remedy: str | None = None
+
+
+class PropertyVerdict(Grounds):
+    name: str
+    file: str
+    old: Truth | None = None
+    """None under `check`, and where the parent has no such property."""
+    new: Truth
+    edit: Literal["added", "edited", "removed", "replaced"] | None = None
+    """What the change did to the declaration. For the last two, this verdict is on the parent's."""
+    accepted: bool = False
+
+
 class CommitReport(NamedTuple):
     """The verdicts on one change."""
 
@@ -101,14 +133,19 @@ class CommitReport(NamedTuple):
     remarks: Sequence[str] = ()
     stale: bool = False
     """Of a stored report: its note was copied from another commit, so it has no verdicts."""
+    properties: Sequence[PropertyVerdict] = ()
 
 
-def tally(functions: Iterable[FunctionVerdict]) -> str:
-    """`2 regressions, 1 equivalent`."""
+def tally(functions: Iterable[FunctionVerdict], properties: Iterable[PropertyVerdict] = ()) -> str:
+    """`2 regressions, 1 equivalent, 1 property holds`."""
     counts = Counter(function.verdict for function in functions)
     parts = [
         f"{count} {verdict}{'s' if verdict is Verdict.REGRESSION and count > 1 else ''}"
         for verdict in WORST_FIRST
         if (count := counts[verdict])
     ]
+    truths = Counter(each.new for each in properties)
+    for truth, plural in ((Truth.FAILS, "fail"), (Truth.UNKNOWN, "unknown"), (Truth.HOLDS, "hold")):
+        if count := truths[truth]:
+            parts.append(f"{count} properties {plural}" if count > 1 else f"1 property {truth}")
     return ", ".join(parts) or "no function changed"

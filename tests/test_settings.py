@@ -24,7 +24,7 @@ def test_a_file_saved_on_windows_reads_the_same(folder):
     [
         ("cc = 'sh'", "unknown key `cc`"),
         ("[[function]]\nname='f'\nrequires='1'\nensure='1'", "unknown key `function.ensure`"),
-        ("[[function]]\nname='f'", "`function.requires`: Field required"),
+        ("[[function]]\nrequires='x'", "`function.name`: Field required"),
         ("include = 'inc'", "`include`: Input should be a valid list"),
         ("include = ['a/../../b']", "inside the project"),
         ("include = ['/usr']", "inside the project"),

@@ -47,6 +47,9 @@ Function = Annotated[
     str | None,
     typer.Option("--function", metavar="NAME", help="Judge this function alone, changed or not."),
 ]
+Property = Annotated[
+    str | None, typer.Option("--property", metavar="NAME", help="Only this declared property.")
+]
 Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", metavar="N", min=1, help="Workers at once. [default: all cores]"),

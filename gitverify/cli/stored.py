@@ -26,7 +26,9 @@ def show(
         short = commit.id[:7]
         raise UsageError(f"no verdicts are stored on {short}; run `git verify {short}`")
     # The text report leaves out a commit with no verdicts, but here one was asked for.
-    brief = format == "text" and not any(report.functions for report in reports)
+    brief = format == "text" and not any(
+        report.functions or report.properties for report in reports
+    )
     (write_log if brief else FORMATS[format])(reports, sys.stdout)
 
 

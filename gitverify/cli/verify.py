@@ -41,11 +41,13 @@ def verify(
     git verify A...B               the merge base against B, as one change
     git verify --no-index OLD NEW  two files or folders
     git verify ... -- PATH...      only the functions in these files
+    git verify check [REV]         the declared properties of one revision
+    git verify bisect A..B ...     the first commit that broke a property or changed a function
     git verify show [REV]          the stored verdicts on a commit
     git verify log [RANGE]         the stored verdicts, one line a commit
     git verify demo                see each verdict in a small repository
 
-    Exit status: 0 passed, 1 failed, 2 could not run, 3 a claim of equivalence was left unknown.
+    Exit status: 0 passed, 1 failed, 2 could not run, 3 a claim or a property was left unknown.
     """
     if version:
         print(f"gitverify {__version__}")

@@ -78,7 +78,7 @@ def committed(repository: Repository, spelling: str) -> Iterable[Revision]:
     if "..." in spelling and len(ends) > 1:
         return [_since_merge_base(repository, spelling, ends)]
     ids = ends if len(ends) == 1 else _list(repository, "--reverse", *ends)
-    return (_against_parent(repository, repository.commit(id)) for id in ids)
+    return (against_parent(repository, repository.commit(id)) for id in ids)
 
 
 def one_commit(repository: Repository, spelling: str) -> Commit:
@@ -110,7 +110,7 @@ def outside_git(old: str, new: str) -> Revision:
     return Revision(change, old, new, f"{old} -> {new}")
 
 
-def _against_parent(repository: Repository, commit: Commit) -> Revision:
+def against_parent(repository: Repository, commit: Commit) -> Revision:
     change = _stored_change(repository, repository.parent(commit), _tree(repository, commit))
     return Revision(change, commit.parent, commit.id, commit.subject, [commit.message])
 

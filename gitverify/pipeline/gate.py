@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
-from gitverify.verdict import CommitReport, FunctionVerdict, Verdict
+from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Truth, Verdict
 
 _CLAIM_TRAILER = r"(?i)^Verify:[ \t]*equivalent[ \t]*$"
 _ACCEPT_TRAILER = r"(?im)^Verify:[ \t]*accept[ \t]+([^\s,]+(?:,[ \t]*[^\s,]+)*)"
@@ -28,13 +28,17 @@ def find_claim(messages: Sequence[str], patterns: Sequence[str]) -> str | None:
     return claims[0] if claims and all(claims) else None
 
 
-def mark_accepted(functions: Iterable[FunctionVerdict], messages: Iterable[str]) -> None:
-    names = {
+def accepted_names(messages: Iterable[str]) -> set[str]:
+    return {
         name.strip()
         for message in messages
         for listed in re.findall(_ACCEPT_TRAILER, message)
         for name in listed.split(",")
     }
+
+
+def mark_accepted(functions: Iterable[FunctionVerdict], messages: Iterable[str]) -> None:
+    names = accepted_names(messages)
     for function in functions:
         spellings = (function.name, f"{function.file}:{function.name}", function.old_name)
         function.accepted = function.verdict in _FINDINGS and not names.isdisjoint(spellings)
@@ -50,8 +54,17 @@ def function_status(function: FunctionVerdict, claim: str | None) -> Status:
     return Status.PASSED
 
 
+def property_status(verdict: PropertyVerdict) -> Status:
+    if verdict.accepted or verdict.new is Truth.HOLDS:
+        return Status.PASSED
+    if verdict.new is Truth.UNKNOWN:
+        return Status.UNDECIDED
+    return Status.PASSED if verdict.old is Truth.FAILS else Status.FAILED
+
+
 def commit_status(report: CommitReport) -> Status:
-    return worst(function_status(function, report.claim) for function in report.functions)
+    of_functions = (function_status(function, report.claim) for function in report.functions)
+    return worst((*of_functions, *map(property_status, report.properties)))
 
 
 def worst(statuses: Iterable[Status]) -> Status:

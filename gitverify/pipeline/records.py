@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from pydantic import ValidationError
@@ -12,7 +12,7 @@ from gitverify import __version__
 from gitverify.git.notes import read_note, update_note
 from gitverify.git.repository import Commit, Repository
 from gitverify.pipeline.request import Request
-from gitverify.verdict import CommitReport, FunctionVerdict, Model, tally
+from gitverify.verdict import CommitReport, FunctionVerdict, Model, PropertyVerdict, tally
 
 # Paths are long, and the reproducer is a file on one machine.
 _NOT_STORED = {"witness": {"old_path", "new_path", "reproducer"}}
@@ -29,6 +29,7 @@ class _Record(Model):
     """The options that narrowed the run."""
     claim: str | None
     functions: list[FunctionVerdict]
+    properties: tuple[PropertyVerdict, ...] = ()
 
 
 def store(repository: Repository, report: CommitReport, request: Request) -> None:
@@ -38,17 +39,15 @@ def store(repository: Repository, report: CommitReport, request: Request) -> Non
     line = json.dumps(
         {
             "note": 1,
-            "summary": tally(report.functions),
+            "summary": tally(report.functions, report.properties),
             "old": report.old,
             "new": report.new,
             "tool": __version__,
             "settings": request.settings.digest(),
             "scope": scope,
             "claim": report.claim,
-            "functions": [
-                function.model_dump(exclude_defaults=True, exclude=_NOT_STORED)
-                for function in report.functions
-            ],
+            "functions": _dumped(report.functions),
+            "properties": _dumped(report.properties),
         }
     )
 
@@ -76,11 +75,21 @@ def stored(repository: Repository, commit: Commit) -> Iterator[CommitReport]:
         if record.old != commit.parent:
             remarks.append(f"compared with {(record.old or 'nothing')[:7]}")
         yield CommitReport(
-            record.old, commit.id, commit.subject, record.functions, record.claim, remarks=remarks
+            record.old,
+            commit.id,
+            commit.subject,
+            record.functions,
+            record.claim,
+            remarks=remarks,
+            properties=record.properties,
         )
     if records and not current:
         remark = f"stale: copied from {records[0].new[:7]}; run `git verify {commit.id[:7]}`"
         yield CommitReport(commit.parent, commit.id, commit.subject, remarks=[remark], stale=True)
+
+
+def _dumped(verdicts: Iterable[Model]) -> list[object]:
+    return [each.model_dump(exclude_defaults=True, exclude=_NOT_STORED) for each in verdicts]
 
 
 def _scope(request: Request) -> list[str]:

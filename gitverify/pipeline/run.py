@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitverify.deadline import Deadline
@@ -10,15 +11,17 @@ from gitverify.errors import UsageError
 from gitverify.git.notes import NoteNotWritten
 from gitverify.git.repository import Repository
 from gitverify.git.revisions import Revision
-from gitverify.pipeline.gate import find_claim, mark_accepted
+from gitverify.pipeline.gate import accepted_names, find_claim, mark_accepted
 from gitverify.pipeline.records import store
 from gitverify.pipeline.request import Request
-from gitverify.settings import load_settings
+from gitverify.settings import FILE_NAME, load_settings
 from gitverify.sources import could_affect_c
 from gitverify.tree import Change, Tree
-from gitverify.verdict import WORST_FIRST, CommitReport, FunctionVerdict
+from gitverify.verdict import WORST_FIRST, CommitReport, FunctionVerdict, PropertyVerdict
 
 Progress = Callable[[int, int, str], None]
+_PROPERTIES_SHARE = 0.6
+"""Of the budget. Functions get the rest, and whatever properties leave."""
 
 
 class Run(NamedTuple):
@@ -56,7 +59,9 @@ class Run(NamedTuple):
     def _report(self, revision: Revision, request: Request, deadline: Deadline) -> CommitReport:
         change = revision.change
         functions: list[FunctionVerdict] = []
-        if request.function is not None or could_affect_c(change, request.settings.define):
+        touches_c = could_affect_c(change, request.settings.define)
+        properties = self._properties(revision, request, touches_c, deadline)
+        if request.function is not None or touches_c:
             from gitverify.pipeline.compare import compare
 
             functions = compare(change, request, deadline, self.progress)
@@ -70,8 +75,33 @@ class Run(NamedTuple):
             else find_claim(revision.messages, request.settings.claims)
         )
         return CommitReport(
-            revision.old, revision.new, revision.subject, functions, claim, bool(revision.messages)
+            revision.old,
+            revision.new,
+            revision.subject,
+            functions,
+            claim,
+            bool(revision.messages),
+            properties=properties,
         )
+
+    def _properties(
+        self, revision: Revision, request: Request, touches_c: bool, deadline: Deadline
+    ) -> list[PropertyVerdict]:
+        change = revision.change
+        before = request.settings
+        if any(FILE_NAME in file for file in change.files):
+            # A commit must be able to mend settings that its parent got wrong.
+            with suppress(UsageError):
+                before = load_settings([change.old])
+        elif not touches_c:
+            return []
+        if request.function is not None or not (before.property or request.settings.property):
+            return []
+        from gitverify.pipeline.properties.guard import recheck
+
+        share = deadline.share(_PROPERTIES_SHARE if touches_c else 1)
+        accepted = accepted_names(revision.messages)
+        return recheck(change, before, request, accepted, share, self.progress)
 
 
 def _holds(change: Change, wanted: str) -> bool:

@@ -53,7 +53,7 @@ class Versions:
         requires = [
             old._replace(function=self.old.condition(old.function.key, entry.requires))
             for entry in self.request.settings.function
-            if entry.name in (old.function.name, new.function.name)
+            if entry.requires and entry.name in (old.function.name, new.function.name)
         ]
         return problem._replace(requires=tuple(requires))
 

@@ -23,7 +23,7 @@ def write_json(reports: Iterable[CommitReport], stream: TextIO) -> None:
             "stale": report.stale,
             "remarks": list(report.remarks),
             "functions": [function.model_dump() for function in report.functions],
-            "properties": [],
+            "properties": [verdict.model_dump() for verdict in report.properties],
         }
         for report in reports
     ]

@@ -12,22 +12,20 @@
 
 from __future__ import annotations
 
-import re
-import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from gitverify.pipeline.gate import Status, commit_status, function_status, worst
+from gitverify.pipeline.gate import Status, commit_status, function_status, property_status, worst
 from gitverify.report import terminal as styles
+from gitverify.report.details import LABEL_WIDTH, LONGEST_CELL, details, names, place_text
 from gitverify.report.terminal import BOLD, DIM, Terminal, abridged, inert
 from gitverify.verdict import (
     WORST_FIRST,
     CommitReport,
     FunctionVerdict,
-    Observation,
+    PropertyVerdict,
+    Truth,
     Verdict,
-    Witness,
     tally,
 )
 
@@ -40,13 +38,13 @@ _VERDICT_STYLES = {
     Verdict.ADDED: styles.CYAN,
     Verdict.REMOVED: styles.CYAN,
 }
-_REPLAYS = {"native": "compiled and run", "interpreter": "run in the interpreter"}
-_INDENT = " " * 4
-_LABEL_WIDTH = 10
-_MOST_ROWS = 12
-_MOST_NAMES = 5
-_LONGEST_VALUE = 240
-_LONGEST_CELL = 100
+_TRUTH_STYLES = {Truth.FAILS: styles.RED, Truth.UNKNOWN: styles.MAGENTA, Truth.HOLDS: styles.GREEN}
+_EDITS = {
+    "added": "new property",
+    "edited": "edited property",
+    "replaced": "as the parent declared it",
+    "removed": "removed property, as the parent declared it",
+}
 
 
 def write_text(reports: Iterable[CommitReport], stream: TextIO) -> None:
@@ -55,7 +53,7 @@ def write_text(reports: Iterable[CommitReport], stream: TextIO) -> None:
     shown = 0
     for report in reports:
         statuses.append(commit_status(report))
-        if report.functions or report.remarks:
+        if report.functions or report.properties or report.remarks:
             if shown:
                 out.print()
             shown += 1
@@ -77,7 +75,10 @@ def write_log(reports: Iterable[CommitReport], stream: TextIO) -> None:
     for report in reports:
         verdicts = [function.verdict for function in report.functions]
         style = _VERDICT_STYLES[min(verdicts, key=WORST_FIRST.index)] if verdicts else DIM
-        facts = [*([] if report.stale else [tally(report.functions)]), *report.remarks]
+        facts = [
+            *([] if report.stale else [tally(report.functions, report.properties)]),
+            *report.remarks,
+        ]
         if (status := commit_status(report)) is not Status.PASSED:
             facts.insert(0, status.name.lower())
         summary = out.paint(f"[{'; '.join(facts)}]", style)
@@ -85,7 +86,7 @@ def write_log(reports: Iterable[CommitReport], stream: TextIO) -> None:
 
 
 def _title(report: CommitReport, out: Terminal) -> str:
-    subject = out.paint(abridged(report.subject, _LONGEST_CELL), BOLD)
+    subject = out.paint(abridged(report.subject, LONGEST_CELL), BOLD)
     if report.committed and report.new:
         return f"{out.paint(report.new[:7], styles.YELLOW)} {subject}"
     return subject
@@ -96,15 +97,19 @@ def _commit(report: CommitReport, out: Terminal) -> Iterator[str]:
     yield from (out.paint(f"({remark})", DIM) for remark in report.remarks)
     if report.stale:
         return
-    name_width = min(max((len(function.name) for function in report.functions), default=0), 32)
+    entries: list[FunctionVerdict | PropertyVerdict] = [*report.functions, *report.properties]
+    name_width = min(max((len(entry.name) for entry in entries), default=0), 32)
     apart = True
-    for function in report.functions:
-        details = list(_details(function, out))
-        if apart or details:
+    for entry in entries:
+        lines = list(details(entry, out))
+        if apart or lines:
             yield ""
-        yield _headline(function, name_width, out)
-        yield from details
-        apart = bool(details)
+        if isinstance(entry, FunctionVerdict):
+            yield _headline(entry, name_width, out)
+        else:
+            yield _property_headline(entry, name_width, out)
+        yield from lines
+        apart = bool(lines)
     yield ""
     yield _summary(report, out)
 
@@ -119,137 +124,51 @@ def _headline(function: FunctionVerdict, name_width: int, out: Terminal) -> str:
         asides.append(f"proof: {function.method}")
     if function.accepted:
         asides.append("accepted")
-    columns = (
-        out.paint(function.verdict.ljust(_LABEL_WIDTH), _VERDICT_STYLES[function.verdict]),
-        out.paint(function.name.ljust(name_width), BOLD),
-        inert(_place(function.file, function.line)),
-        out.paint(f"({', '.join(asides)})" if asides else "", DIM),
-    )
-    return "  " + "  ".join(columns)
+    word = out.paint(function.verdict.ljust(LABEL_WIDTH), _VERDICT_STYLES[function.verdict])
+    place = place_text(function.file, function.line)
+    return _columns(word, function.name.ljust(name_width), place, asides, out)
 
 
-def _details(function: FunctionVerdict, out: Terminal) -> Iterator[str]:
-    for sentence in filter(None, (function.reason, *function.remarks)):
-        yield from (_INDENT + line for line in _wrap(sentence, out.width - len(_INDENT)))
-    if function.witness:
-        yield from _witness(function.witness, out)
-    cause = function.cause_at
-    facts = {
-        "at": cause and _place(cause.file, cause.line),
-        "so far": function.established,
-        "try": function.remedy,
-        "reaches": _names(function.callers),
-    }
-    for label, fact in facts.items():
-        if fact:
-            yield from _labelled(label, [fact], out)
+def _property_headline(verdict: PropertyVerdict, name_width: int, out: Terminal) -> str:
+    asides = [_EDITS[verdict.edit] if verdict.edit else "property"]
+    if verdict.old is Truth.FAILS:
+        asides.append("already failed" if verdict.new is Truth.FAILS else "failed before")
+    elif verdict.old and verdict.old is not verdict.new:
+        asides.append("held before" if verdict.old is Truth.HOLDS else "unknown before")
+    if verdict.method and verdict.new is Truth.HOLDS:
+        asides.append(f"proof: {verdict.method}")
+    if verdict.accepted:
+        asides.append("accepted")
+    word = out.paint(verdict.new.ljust(LABEL_WIDTH), _TRUTH_STYLES[verdict.new])
+    return _columns(word, verdict.name.ljust(name_width), verdict.file, asides, out)
 
 
-def _witness(witness: Witness, out: Terminal) -> Iterator[str]:
-    inputs = [
-        f"{name} = {abridged(value, _LONGEST_VALUE)};" for name, value in _grouped(witness.inputs)
-    ]
-    if len(inputs) > _MOST_ROWS:
-        inputs[_MOST_ROWS - 1 :] = [_more(len(inputs) - _MOST_ROWS + 1)]
-    yield from _labelled("input", inputs or ["any"], out)
-    if witness.observations:
-        yield from _side_by_side(witness.observations, out)
-    if place := witness.parts_at:
-        quote = abridged(place.text or "", _LONGEST_CELL)
-        yield from _labelled("parts at", [f"{_place(place.file, place.line)}  {quote}"], out)
-    kept = f"; kept as {witness.reproducer}" if witness.reproducer else ""
-    yield from _labelled("replay", [_REPLAYS[witness.replayed] + kept], out)
-
-
-def _grouped(inputs: Mapping[str, str]) -> list[tuple[str, str]]:
-    """The inputs, with each run of `a[0]`, `a[1]`, ... as one initialiser."""
-    runs: list[tuple[str, list[str]]] = []
-    for name, value in inputs.items():
-        if runs and name == re.sub(r"\[0\]$", f"[{len(runs[-1][1])}]", runs[-1][0]):
-            runs[-1][1].append(value)
-        else:
-            runs.append((name, [value]))
-    return [
-        (f"{name.removesuffix('[0]')}[{len(values)}]", f"{{{', '.join(values)}}}")
-        if values[1:]
-        else (name, values[0])
-        for name, values in runs
-    ]
-
-
-def _side_by_side(observations: Sequence[Observation], out: Terminal) -> Iterator[str]:
-    # If some rows must go, those that agree go first.
-    ranked = sorted(enumerate(observations), key=lambda row: row[1].old == row[1].new)
-    kept = [observation for _, observation in sorted(ranked[:_MOST_ROWS], key=lambda row: row[0])]
-    rows = [("", "old", "new"), *((row.what, *_contrast(row.old, row.new)) for row in kept)]
-    room = out.width - len(_INDENT) - 4
-    what_width = max(_LABEL_WIDTH - 2, min(max(len(inert(row[0])) for row in rows), room // 3))
-    old_width = min(max(len(inert(row[1])) for row in rows), (room - what_width) // 2)
-    widths = (what_width, old_width, room - what_width - old_width)
-    for number, row in enumerate(rows):
-        differs = number > 0 and row[1] != row[2]
-        cells = [_wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
-        for what, old, new in zip_longest(*cells, fillvalue=""):
-            yield _INDENT + "  ".join(
-                (
-                    out.paint(what.ljust(what_width), DIM),
-                    out.paint(old.ljust(old_width), styles.CYAN if differs else DIM),
-                    out.paint(new, styles.YELLOW if differs else DIM),
-                )
-            )
-    if len(observations) > _MOST_ROWS:
-        yield _INDENT + _more(len(observations) - _MOST_ROWS)
-
-
-def _contrast(old: str, new: str) -> tuple[str, str]:
-    """Two values, abridged so that their first difference is still in view."""
-    differences = (at for at, (a, b) in enumerate(zip_longest(old, new)) if a != b)
-    start = next(differences, 0) - _LONGEST_CELL // 2
-    if start > 3 and max(len(old), len(new)) > _LONGEST_CELL:
-        old, new = f"...{old[start:]}", f"...{new[start:]}"
-    return abridged(old, _LONGEST_CELL), abridged(new, _LONGEST_CELL)
+def _columns(word: str, name: str, place: str, asides: Sequence[str], out: Terminal) -> str:
+    aside = out.paint(f"({', '.join(asides)})" if asides else "", DIM)
+    return "  " + "  ".join((word, out.paint(name, BOLD), inert(place), aside))
 
 
 def _summary(report: CommitReport, out: Terminal) -> str:
-    counts = f"{tally(report.functions)}."
+    counts = tally(report.functions, report.properties)
     status = commit_status(report)
     if status is Status.PASSED:
-        return f"{out.paint('Passed:', styles.GREEN)} {counts}"
+        return f"{out.paint('Passed:', styles.GREEN)} {counts}."
     culprits = [f for f in report.functions if function_status(f, report.claim) is status]
     regressed = [f.name for f in culprits if f.verdict is Verdict.REGRESSION]
     others = [f.name for f in culprits if f.verdict is not Verdict.REGRESSION]
-    causes = [f"{_names(regressed)} regressed"] if regressed else []
+    causes = [f"{names(regressed)} regressed"] if regressed else []
     if others:
         finding = "changed" if status is Status.FAILED else "could not be proved"
         claim = abridged(report.claim or "", 40)
-        causes.append(f'{_names(others)} {finding} though "{claim}" claims equivalence')
+        causes.append(f'{names(others)} {finding} though "{claim}" claims equivalence')
+    broken = list({p.name: None for p in report.properties if property_status(p) is status})
+    if broken:
+        finding = "failed" if status is Status.FAILED else "could not be decided"
+        causes.append(f"{names(broken)} {finding}")
     advice = ""
     if report.committed:
-        name = culprits[0].name if len(culprits) == 1 else "NAME"
+        name, *more = [*(f.name for f in culprits), *broken]
+        name = "NAME" if more else name
         advice = f' To accept, add "Verify: accept {name}" to the commit message.'
     verdict = out.paint(f"{status.name.capitalize()}:", styles.RED)
-    return f"{verdict} {inert('; '.join(causes))} ({tally(report.functions)}).{inert(advice)}"
-
-
-def _labelled(label: str, texts: Iterable[str], out: Terminal) -> Iterator[str]:
-    for text in texts:
-        for line in _wrap(text, out.width - len(_INDENT) - _LABEL_WIDTH):
-            yield f"{_INDENT}{out.paint(label.ljust(_LABEL_WIDTH), DIM)}{line}"
-            label = ""
-
-
-def _wrap(text: str, width: int) -> list[str]:
-    return textwrap.wrap(inert(text), width, break_on_hyphens=False)
-
-
-def _place(file: str, line: int) -> str:
-    return f"{file}:{line}" if line else file
-
-
-def _names(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + rest
-
-
-def _more(count: int) -> str:
-    return f"/* and {count} more, which --format json lists */"
+    return f"{verdict} {inert('; '.join(causes))} ({counts}).{inert(advice)}"

@@ -1,0 +1,87 @@
+"""`check`: the declared properties of one revision."""
+
+from time import monotonic
+from typing import Annotated
+
+import typer
+
+from gitverify.cli import options
+from gitverify.cli.invocation import Invocation, write
+from gitverify.deadline import Deadline
+from gitverify.errors import UsageError
+from gitverify.git import revisions
+from gitverify.git.repository import Repository
+from gitverify.pipeline.properties.guard import check_all
+from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.settings import FILE_NAME, PropertySettings, load_settings
+from gitverify.verdict import CommitReport
+
+
+def check(
+    context: typer.Context,
+    spelling: Annotated[
+        str | None, typer.Argument(metavar="[REV]", help="A commit. [default: the work tree]")
+    ] = None,
+    name: options.Property = None,
+    format: options.Format = "text",
+    budget: options.Budget = DEFAULT_BUDGET,
+    function: options.Function = None,
+    expect: options.Expect = None,
+    verifier: options.Verifier = "auto",
+    jobs: options.Jobs = None,
+    repro: options.Repro = None,
+    cc: options.Compiler = None,
+    no_notes: options.NoNotes = False,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Check the properties that .gitverify.toml declares, at one revision.
+
+    Exit status: 0 all hold, 1 one fails, 2 could not run, 3 one was left unknown.
+    """
+    invocation: Invocation = context.obj
+    repository = Repository()
+    revision = _revision(repository, spelling)
+    change = revision.change
+    request = Request(
+        settings=load_settings([change.new, change.generated]),
+        compiler=options.compiler_command(cc),
+        budget=budget,
+        jobs=jobs or options.all_cores(),
+        function=function,
+        paths=options.from_root(invocation.paths, repository.root),
+        verifier=verifier,
+        repro=options.repro_folder(repro),
+        cache=not no_cache,
+    )
+    deadline = Deadline(budget - (monotonic() - invocation.started))
+    messages = invocation.messages
+    verdicts = check_all(change, _chosen(request, name), request, deadline, messages.progress)
+    subject = f"{revision.new[:7]} {revision.subject}" if revision.new else revision.subject
+    report = CommitReport(None, revision.new, subject, committed=False, properties=verdicts)
+    raise typer.Exit(write([report], format, messages))
+
+
+def _revision(repository: Repository, spelling: str | None) -> revisions.Revision:
+    if spelling is None:
+        return revisions.work_tree(repository)
+    commit = revisions.one_commit(repository, spelling)
+    # Only `old(f)` needs the parent, so the edge of a shallow clone is no error.
+    if repository.shallow and commit.parent and commit.parent not in repository.objects:
+        commit = commit._replace(parent=None)
+    return revisions.against_parent(repository, commit)
+
+
+def _chosen(request: Request, name: str | None) -> list[PropertySettings]:
+    declared = request.settings.property
+    if not declared:
+        raise UsageError(f"no property is declared; add a [[property]] table to {FILE_NAME}")
+    in_paths = Request(paths=request.paths).selects
+    chosen = [
+        each
+        for each in declared
+        if name in (None, each.name) and in_paths(each.file) and each.is_about(request.function)
+    ]
+    if not chosen:
+        names = ", ".join(each.name for each in declared)
+        raise UsageError(f"no declared property matches; {FILE_NAME} has {names}")
+    return chosen

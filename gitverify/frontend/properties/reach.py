@@ -1,0 +1,47 @@
+"""Which properties a change can reach, through functions, types, macros and tables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from gitverify.deadline import Deadline
+from gitverify.errors import Unsupported
+from gitverify.frontend.codebase import Codebase
+from gitverify.frontend.impact import Impact
+from gitverify.frontend.properties.endings import is_enclosed, with_endings
+from gitverify.settings import PropertySettings
+from gitverify.tree import FileChange
+
+
+def mentions_parent(declared: PropertySettings) -> bool:
+    return bool(re.search(r"\bold\s*\(\s*\w+\s*\)\s*\(", f"{declared.requires} {declared.ensures}"))
+
+
+def affected(
+    properties: Sequence[PropertySettings],
+    old: Codebase,
+    new: Codebase,
+    files: Sequence[FileChange],
+    deadline: Deadline,
+) -> list[PropertySettings]:
+    """Each property stands in both versions as a function that mentions all that it mentions."""
+    if not properties:
+        return []
+    holders = [f"__gitverify_reach_{index}" for index in range(len(properties))]
+    endings: dict[str, str] = {}
+    for holder, each in zip(holders, properties, strict=True):
+        parts = (each.function, each.element, each.forall, each.requires, each.ensures, each.ctl)
+        body = " ".join(f"({part});" for part in parts if part and is_enclosed(part))
+        endings[each.file] = f"{endings.get(each.file, '')}void {holder}(void) {{ {body} }}\n"
+    old, new = with_endings(old, endings), with_endings(new, endings)
+    impact = Impact(old, new, files, list(endings), deadline)
+
+    def is_affected(holder: str, file: str) -> bool:
+        try:
+            new.focus_on(new.unit(file))
+        except Unsupported:
+            return True
+        return impact.is_affected(holder)
+
+    return [e for holder, e in zip(holders, properties, strict=True) if is_affected(holder, e.file)]

@@ -1,0 +1,112 @@
+"""Which properties to check: all of one version, or those that a change could have broken."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from gitverify.deadline import Deadline
+from gitverify.frontend.codebase import Codebase
+from gitverify.frontend.properties.reach import affected, mentions_parent
+from gitverify.frontend.toolchain import Toolchain
+from gitverify.pipeline.properties.checking import Check, run_checks
+from gitverify.pipeline.properties.task import Task
+from gitverify.pipeline.request import Request
+from gitverify.settings import PropertySettings, Settings
+from gitverify.tree import Change
+from gitverify.verdict import Grounds, PropertyVerdict, Truth
+
+Progress = Callable[[int, int, str], None]
+
+
+def check_all(
+    change: Change,
+    declared: Sequence[PropertySettings],
+    request: Request,
+    deadline: Deadline,
+    progress: Progress,
+) -> list[PropertyVerdict]:
+    """The properties of the change's new version."""
+    with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
+        old, new = _codebases(change, request.settings, request, Path(scratch))
+        checks = [Check(Task(each, new, old, request)) for each in declared]
+        run_checks(checks, deadline, progress)
+    return [_verdict(check, None) for check in checks]
+
+
+def recheck(
+    change: Change,
+    before: Settings,
+    request: Request,
+    accepted: Collection[str],
+    deadline: Deadline,
+    progress: Progress,
+) -> list[PropertyVerdict]:
+    """The properties that the change declares anew, drops, or could have broken."""
+    earlier, current = (
+        {each.name: each for each in settings.property if _is_selected(each, request)}
+        for settings in (before, request.settings)
+    )
+    with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
+        old, new = _codebases(change, before, request, Path(scratch))
+        due = [each for each in current.values() if earlier.get(each.name) == each]
+        if _build(before) == _build(request.settings):
+            due = affected(due, old, new, change.files, deadline.share(0.5))
+        planned: list[tuple[Check, str | None]] = []
+        for name, each in current.items():
+            edit = "added" if name not in earlier else "edited" if earlier[name] != each else None
+            if edit or each in due:
+                planned.append((Check(Task(each, new, old, request)), edit))
+        for name, each in earlier.items():
+            if current.get(name) != each:
+                check = Check(Task(each, new, old, request), is_inherited=True)
+                planned.append((check, "replaced" if name in current else "removed"))
+        # A property that compares two versions says nothing about the parent alone.
+        baselines = {
+            name: Check(Task(earlier[name], old, None, request._replace(repro=None)), True)
+            for name in dict.fromkeys(check.task.declared.name for check, _ in planned)
+            if name in earlier and not mentions_parent(earlier[name])
+        }
+        run_checks([*(check for check, _ in planned), *baselines.values()], deadline, progress)
+    verdicts = [
+        _verdict(check, baselines.get(check.task.declared.name), edit=edit)
+        for check, edit in planned
+    ]
+    for verdict in verdicts:
+        is_finding = verdict.new is not Truth.HOLDS or verdict.edit in ("replaced", "removed")
+        verdict.accepted = is_finding and verdict.name in accepted
+    return verdicts
+
+
+def _is_selected(declared: PropertySettings, request: Request) -> bool:
+    """By the command line alone: a commit cannot hide a property by excluding its file."""
+    return Request(paths=request.paths).selects(declared.file)
+
+
+def _build(settings: Settings) -> object:
+    """The settings that change what code means."""
+    return settings.include, settings.define, settings.integers, settings.function
+
+
+def _codebases(
+    change: Change, before: Settings, request: Request, scratch: Path
+) -> tuple[Codebase, Codebase]:
+    toolchain = Toolchain(request.compiler)
+    return (
+        Codebase(change.old, toolchain, before, change.generated, scratch),
+        Codebase(change.new, toolchain, request.settings, change.generated, scratch),
+    )
+
+
+def _verdict(check: Check, baseline: Check | None, **details: Any) -> PropertyVerdict:
+    declared, outcome = check.task.declared, check.outcome
+    return PropertyVerdict(
+        name=declared.name,
+        file=declared.file,
+        old=baseline.outcome.truth if baseline else None,
+        new=outcome.truth,
+        **{field: getattr(outcome, field) for field in Grounds.model_fields},
+        **details,
+    )
