@@ -1,0 +1,158 @@
+"""Choose what to unfold, define and fold, until the calls that go together share a predicate."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations, product
+from typing import NamedTuple
+
+from gitverify.check.horn.clauses import Atom, Clause, Fold, Predicate, Query
+from gitverify.check.horn.procedures import Procedure, System
+from gitverify.check.product import Unproved
+from gitverify.deadline import Deadline
+
+_MOST_ATOMS = 90
+_MOST_PREDICATES = 40
+_MOST_JOINED = 3
+_JOINT_STRATUM = 1 << 20
+
+
+class Plan(NamedTuple):
+    strides: tuple[int, int] | None = (1, 1)
+    """How often the first member, and each other, is unfolded before folding. None: no pairing."""
+    leads: tuple[int, int] = (0, 0)
+    """Likewise, before the first fold."""
+    ranks: bool = False
+    """Whether to try to show that the new version's procedures end on their own."""
+    degree: int = 1
+    """Of the equations to guess."""
+
+
+class Definitions:
+    """The predicates of one procedure each. All plans share them, and what is learnt of them."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        procedures = system.procedures.values()
+        self.partial = {p: Predicate([p], [True], 0) for p in procedures}
+        """What a call gives if it is clean."""
+        self.total = {
+            p: Predicate([p], [False], len(p.reaches))
+            for p in procedures
+            if p.run == system.obliged_run
+        }
+        """When a call is clean. A callee that cannot call back reaches less, so it comes first."""
+
+
+class Pairing:
+    def __init__(self, definitions: Definitions, plan: Plan, deadline: Deadline) -> None:
+        self._definitions = definitions
+        self.plan = plan
+        self.query = Query(definitions.system, deadline)
+        self.clauses: dict[Predicate, Clause] = {}
+        self.choices: dict[Clause, list[list[Fold]]] = {}
+        """Of each list, the premise of one fold that is reached should hold."""
+        self._joint: dict[Hashable, Predicate] = {}
+        self._origins: dict[Predicate | None, Hashable] = {}
+        self._pending: list[Clause] = [self.query]
+        for clause in self._pending:
+            deadline.check()
+            self.choices[clause] = []
+            self._transform(clause)
+
+    def _transform(self, clause: Clause) -> None:
+        head, plan = clause.head, self.plan
+        is_joint = head and len(head.members) > 1
+        strides = plan.strides if is_joint and plan.strides else (1, 1)
+        sides = self._sides(clause)
+        recursive: list[list[Atom]] = []
+        inner: list[list[Atom]] = []
+        for position, atoms in enumerate(sides):
+            passed: list[Atom] = []
+            if head:
+                recursive.append(self._descend(clause, atoms, strides[position > 0], passed))
+            else:
+                passed = atoms
+            lead = plan.leads[position > 0] if is_joint or not head else 0
+            inner.append([a for atom in passed for a in self._descend(clause, [atom], lead, [])])
+        met = list(dict.fromkeys([*clause.roots, *sum(clause.unfolded.values(), [])]))
+        for atom in met:
+            # One step further than the folds, for a call that ends while its partner goes on.
+            clause.unfold(atom)
+            self._fold_alone(clause, atom)
+        if len(met) + sum(map(len, clause.unfolded.values())) > _MOST_ATOMS:
+            raise Unproved("the Horn clauses grow too large")
+        if is_joint:
+            self._fold_together(clause, list(product(*recursive)))
+        if plan.strides:
+            for groups in _groupings([atoms for atoms in inner if atoms]):
+                self._fold_together(clause, groups)
+
+    def _sides(self, clause: Clause) -> list[list[Atom]]:
+        """The calls of each run. Those of a property that is a single run stand for runs."""
+        runs: dict[int, list[Atom]] = {}
+        for atom in clause.roots:
+            runs.setdefault(atom.procedure.run, []).append(atom)
+        if clause.head or (len(runs) == 1 and not clause.system.problem.refinement):
+            return [[atom] for atom in clause.roots]
+        return list(runs.values())
+
+    def _descend(
+        self, clause: Clause, atoms: list[Atom], steps: int, passed: list[Atom]
+    ) -> list[Atom]:
+        """The recursive calls that are `steps` deeper. Other calls on the way go to `passed`."""
+        for _ in range(steps):
+            made = [(atom, call) for atom in atoms for call in clause.unfold(atom)]
+            atoms = [call for atom, call in made if atom.procedure in call.procedure.reaches]
+            passed += [call for _, call in made if call not in atoms]
+        return atoms
+
+    def _fold_alone(self, clause: Clause, atom: Atom) -> None:
+        predicates = [self._definitions.partial[atom.procedure]]
+        if self.plan.ranks and not atom.is_assumed:
+            predicates.append(self._definitions.total[atom.procedure])
+        for predicate in predicates:
+            fold = self._fold(clause, predicate, [atom])
+            # A lemma's premise is settled by the clauses of its own kind, and by the query.
+            if fold and (not clause.head or kind(clause.head) == kind(predicate)):
+                self.choices[clause].append([fold])
+
+    def _fold_together(self, clause: Clause, groups: Sequence[Sequence[Atom]]) -> None:
+        folds = []
+        for atoms in groups:
+            members: list[Procedure] = [atom.procedure for atom in atoms]
+            origin = self._origins.get(clause.head) or tuple(atoms)
+            key = origin, *members
+            if key not in self._joint:
+                assumed = [member.run != clause.system.obliged_run for member in members]
+                self._joint[key] = Predicate(members, assumed, _JOINT_STRATUM)
+                self._origins[self._joint[key]] = origin
+            if fold := self._fold(clause, self._joint[key], atoms):
+                folds.append(fold)
+        anchors = dict.fromkeys(atom for fold in folds for atom in fold.atoms)
+        options = dict.fromkeys(tuple(f for f in folds if atom in f.atoms) for atom in anchors)
+        self.choices[clause] += map(list, options)
+
+    def _fold(self, clause: Clause, predicate: Predicate, atoms: Sequence[Atom]) -> Fold | None:
+        fold = clause.fold(predicate, atoms)
+        if fold and predicate not in self.clauses:
+            if len(self.clauses) == _MOST_PREDICATES:
+                raise Unproved("the Horn clauses grow too large")
+            self.clauses[predicate] = Clause(clause.system, predicate)
+            self._pending.append(self.clauses[predicate])
+        return fold
+
+
+def kind(predicate: Predicate) -> int:
+    """0 if partial, 1 if total, 2 if joint. Each kind builds on those before it."""
+    return 2 if len(predicate.members) > 1 else 0 if predicate.assumed[0] else 1
+
+
+def _groupings(sides: Sequence[list[Atom]]) -> Iterator[list[tuple[Atom, ...]]]:
+    """Calls of different runs go together in order if they are equally many, else in all ways."""
+    for size in range(min(len(sides), _MOST_JOINED), 1, -1):
+        for chosen in combinations(sides, size):
+            if len(set(map(len, chosen))) == 1:
+                yield from ([group] for group in zip(*chosen, strict=True))
+            else:
+                yield list(product(*chosen))
