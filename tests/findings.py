@@ -24,9 +24,9 @@ class AfterRuns(Deadline):
         return self.fuzzer.runs >= self.runs
 
 
-def problem(old, new, shared="", name="f"):
+def problem(old, new, shared=""):
     programs = [program(f"{HEADERS}{shared}\n{source}\n") for source in (old, new)]
-    return equivalence(*[(each, each.function(name)) for each in programs], lambda key: True)
+    return equivalence(*[(each, each.function("f")) for each in programs], lambda key: True)
 
 
 def search(question, runs=1500):
@@ -37,8 +37,8 @@ def search(question, runs=1500):
     return None
 
 
-def finding(old, new, shared="", name="f"):
-    return search(problem(old, new, shared, name))
+def finding(old, new, shared=""):
+    return search(problem(old, new, shared))
 
 
 def candidates(old, new, shared=""):

@@ -88,6 +88,10 @@ ALIKE = {
         "struct s { int z, a; }; struct s *f(int x) { struct s *p = malloc(sizeof *p);"
         " if (p) p->a = x, p->z = 9; return p; }",
     ),
+    "a struct that changed behind a cast": (
+        "struct s { int a; }; int f(void *p) { return ((struct s *)p)->a; }",
+        "struct s { int z, a; }; int f(void *p) { return ((struct s *)p)->a; }",
+    ),
     "padding": (
         "struct s { char a; int b; }; void f(struct s *p) { p->a = 0; p->b = 0; }",
         "struct s { char a; int b; }; void f(struct s *p) { memset(p, 0, sizeof *p); }",

@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 from findings import PATIENT, finding, problem, search
+from programs import program
 
 from gitverify.check.replay import confirm
 from gitverify.deadline import Deadline
 from gitverify.interpreter import case_from_model
 from gitverify.ir.integers import eq
-from gitverify.ir.problem import result
+from gitverify.ir.problem import equivalence, result
 from gitverify.ir.sorts import I32
 
 WITNESSES = {
@@ -86,10 +87,17 @@ def test_the_witness_is_small_and_native(name):
     assert witness.replayed == "native"
 
 
-@pytest.mark.parametrize("name", ["main", "run", "report"])
+@pytest.mark.parametrize("name", ["main", "run", "memcpy"])
 def test_the_harness_has_no_names_in_common_with_the_user(name):
-    found = finding(*[f"int {name}(int n) {{ return n > {k}; }}" for k in (1, 2)], name=name)
+    programs = [program(f"int {name}(int n) {{ return n > {k}; }}") for k in (1, 2)]
+    found = search(equivalence(*[(p, p.function(name)) for p in programs], lambda key: True))
     assert (found.witness.replayed, found.witness.inputs) == ("native", {"n": "2"})
+
+
+def test_a_function_with_asm_is_never_run_natively():
+    source = 'int f(int x) { if (x == 99) __asm__ volatile("hlt"); return x > %d; }'
+    found = finding(source % 1, source % 2)
+    assert (found.witness.replayed, found.reproducer) == ("interpreter", None)
 
 
 def test_the_report_says_where_the_runs_part():
@@ -166,7 +174,8 @@ class FlatModel:
 def test_a_model_becomes_a_case():
     question = problem(
         "int table[4]; int f(int *p, int *q) { table[1] = 0; return *q == 31337 && *p; }",
-        "int table[4]; int f(int *p, int *q) { int v = *p; table[1] = 0; return *q == 31337 && v; }",
+        "int table[4]; int f(int *p, int *q) { int v = *p; table[1] = 0;"
+        " return *q == 31337 && v; }",
     )
     arguments, addresses = {"p": 0x5004, "q": 1 << 40}, {"table": 0x5000}
     model = FlatModel(arguments, {0x5004: 9, 1 << 40: 31337}, addresses)

@@ -76,8 +76,8 @@ class Block:
     """An input object has no known size: its `data` spans exactly what the run has touched."""
 
     __slots__ = (
-        "base", "cells", "data", "escaped", "freed", "kind", "name", "sources", "spans", "start",
-        "state", "struct_end", "type", "unbounded", "writable",
+        "base", "cells", "data", "escaped", "freed", "kind", "last_end", "name", "sources", "spans",
+        "start", "state", "structs", "type", "unbounded", "writable",
     )  # fmt: skip
 
     def __init__(self, kind: Kind, name: Target, ctype: CType, base: int) -> None:
@@ -93,15 +93,22 @@ class Block:
         self.spans: set[tuple[int, int]] = set()
         """The addresses that were written in bulk."""
         self.unbounded: dict[int, int] = {}
-        self.struct_end = 0
-        """Where the last struct ends that a member was taken from."""
+        self.structs: dict[int, int] = {}
+        """By address: the size of the largest struct that a member was taken from."""
         self.writable = True
         self.freed = False
+        self.last_end = 0
+        """Its end when it was freed."""
         self.escaped = False
 
     @property
     def end(self) -> int:
         return self.start + len(self.data)
+
+    @property
+    def extent(self) -> int:
+        """Where it must end at the earliest, since a struct comes whole."""
+        return max([self.end, self.last_end, *map(sum, self.structs.items())])
 
     def reset(self, size: int, byte: int, state: int) -> None:
         if not 0 <= size <= LARGEST:

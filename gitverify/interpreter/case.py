@@ -46,7 +46,7 @@ Key: TypeAlias = tuple[Any, ...]
 
 GLOBALS = -1
 FLAG = Scalar("_Bool", U8, 1, 1)
-DEFAULT_STEPS = 3000
+DEFAULT_STEPS = 600
 
 
 class Answer(NamedTuple):

@@ -14,7 +14,7 @@ from gitverify.interpreter.blocks import SLOT_BITS, Block, Garbage, codec
 from gitverify.interpreter.case import Ref, Target
 from gitverify.interpreter.layout import is_bytes, leaf_at, pairing
 from gitverify.interpreter.machine import Event, Machine
-from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Scalar, Void
+from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Record, Scalar, Void
 from gitverify.ir.sorts import POINTER
 
 _MOST_DIFFERENCES = 6
@@ -257,8 +257,8 @@ def _scalars(mine: _Place, theirs: _Place, own: bool) -> Iterator[tuple[_Cell, _
         for x, y in sorted(filter(None, pairs), key=lambda pair: pair[0].offset):
             yield (x.offset, x.type), (y.offset, y.type)
         return
-    if isinstance(mine.type, Void) and a.kind == "heap" and len(a.data) != len(b.data):
-        return  # It may well be a struct whose layout changed.
+    if isinstance(mine.type, Void | Record) and a.kind == "heap" and len(a.data) != len(b.data):
+        return  # It may well hold some other struct, whose layout changed.
     if (a.start - mine.address, a.data, a.state) == (b.start - theirs.address, b.data, b.state):
         origins = [[source.origin for source in block.sources] for block in (a, b)]
         if origins[0] == origins[1]:

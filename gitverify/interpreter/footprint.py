@@ -45,7 +45,7 @@ def extents(machines: Sequence[Machine], function: Function) -> Extents:
                 low, high = _touched(block)
                 if isinstance(element(block.type), Record) and (size := block.type.size):
                     low, high = low // size * size, -(-high // size) * size
-                need(block.name, min(low, 0), max(high, block.struct_end - block.base))
+                need(block.name, min(low, 0), max(high, block.extent - block.base))
     return needed
 
 

@@ -101,7 +101,8 @@ class Memory:
     def _reach_member(self, address: int, access: Codec, writing: bool) -> Block:
         block = self.reach(address, access.size, writing)
         if within := access.access.within:
-            block.struct_end = max(block.struct_end, address - within[0] + within[1])
+            start = address - within[0]
+            block.structs[start] = max(block.structs.get(start, 0), within[1])
         return block
 
     def load(self, address: int, access: Codec) -> Any:
@@ -324,7 +325,7 @@ class Memory:
         if address:
             block = self._freeable(address)
             block.freed = True
-            block.struct_end = max(block.struct_end, block.end)
+            block.last_end = block.end
             block.reset(0, 0, DEFINED)
 
     def reachable(self, addresses: Iterable[int]) -> dict[int, Block]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gitverify.errors import Unsupported
 from gitverify.interpreter.blocks import Block, Garbage
-from gitverify.interpreter.case import Abandoned, Case, Key, Ref, TooLong, Value
+from gitverify.interpreter.case import DEFAULT_STEPS, Abandoned, Case, Key, Ref, TooLong, Value
 from gitverify.interpreter.compare import (
     Comparison,
     Difference,
@@ -21,7 +21,7 @@ from gitverify.interpreter.linking import Links
 from gitverify.interpreter.machine import Failure, Machine
 from gitverify.interpreter.oracle import Oracle, Question, simplest
 from gitverify.interpreter.translate import evaluator
-from gitverify.ir.ctype import Pointer
+from gitverify.ir.ctype import Pointer, Record
 from gitverify.ir.graph import Check, Fault
 from gitverify.ir.problem import Problem, Run, result
 from gitverify.ir.sorts import POINTER
@@ -160,9 +160,11 @@ class Interpreter:
     def _refinement(self, trial: Trial, values: list[Any]) -> Trial:
         old = trial.machines[0]
         needed = extents([old, *trial.inputs.granted], self.problem.runs[0].function)
-        limit = min(trial.case.steps, 1000) + 8 * (len(old.path) + trial.case.steps - old.limit)
-        new = self._run(self.problem.runs[1], trial, values, max(limit, trial.case.steps // 4))
+        limit = DEFAULT_STEPS + 8 * (len(old.path) + trial.case.steps - old.limit)
+        new = self._run(self.problem.runs[1], trial, values, max(limit, trial.case.steps))
         if new.failure and new.failure.fault is Fault.ASSUMPTION:
+            return trial
+        if _hides_a_new_layout(old, new):
             return trial
         if new.failure and self._regresses(trial, new.failure):
             return trial._replace(verdict=Verdict.REGRESSION)
@@ -271,6 +273,20 @@ class Interpreter:
 def _read_heap_garbage(failure: Failure) -> bool:
     block = failure.block
     return failure.fault is Fault.UNINITIALISED and block is not None and block.kind != "local"
+
+
+def _hides_a_new_layout(old: Machine, new: Machine) -> bool:
+    """Whether an input was cast to a struct that changed, whose fields then cannot be paired."""
+    for slot, before in old.blocks.items():
+        after = new.blocks.get(slot)
+        if before.kind != "input" or after is None:
+            continue
+        is_declared = max(before.structs.values(), default=0) <= before.type.size
+        if is_declared and isinstance(before.type, Record):
+            continue
+        if any(after.structs.get(at, size) != size for at, size in before.structs.items()):
+            return True
+    return False
 
 
 def _is_modified(block: Block) -> bool:

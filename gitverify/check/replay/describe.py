@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from gitverify.check.replay.inputs import described_inputs
-from gitverify.check.replay.naming import Names, member, quoted
+from gitverify.check.replay.naming import SIDES, Names, member, quoted
 from gitverify.check.replay.paths import abridged_path, parting
 from gitverify.interpreter.blocks import SLOT_BITS, Block, Garbage
 from gitverify.interpreter.compare import Difference
@@ -17,6 +17,7 @@ from gitverify.verdict import Observation, Place, Verdict, Witness
 
 _Row = tuple[str, str, str]
 _MOST_RESULTS = 8
+_ENDS = "ends"
 
 
 def _fault(failure: Failure) -> str:
@@ -82,6 +83,9 @@ class Description:
         match difference.kind:
             case "event":
                 verbs = [self._deed(side, difference) for side in (0, 1)]
+                if _ENDS in verbs:
+                    side = verbs.index(_ENDS) ^ 1
+                    return f"only {SIDES[side]} goes on and {verbs[side]}"
                 return f"new {verbs[1]} where old {verbs[0]}"
             case "freed":
                 return f"only {'old' if difference.amounts[0] else 'new'} frees {what}"
@@ -134,7 +138,7 @@ class Description:
         assert difference.event is not None
         machine = self._trial.machines[side]
         if difference.event >= len(machine.events):
-            return "ends" if machine.halted else "returns"
+            return _ENDS
         event = machine.events[difference.event]
         shown = [
             self._scalar(side, *pair, event)

@@ -8,9 +8,17 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from gitverify.check.replay.naming import Names, quoted
-from gitverify.check.replay.spelling import Inexpressible, Mirrors, at, literal, part, scalar_type
-from gitverify.check.replay.stubs import SIDES, Stubs, argument_leaves
+from gitverify.check.replay.naming import SIDES, Names
+from gitverify.check.replay.spelling import (
+    Inexpressible,
+    Mirrors,
+    at,
+    literal,
+    part,
+    scalar_type,
+    string,
+)
+from gitverify.check.replay.stubs import Stubs, argument_leaves
 from gitverify.interpreter.case import Output, Ref, Target
 from gitverify.interpreter.compare import Difference, Sight
 from gitverify.interpreter.layout import pairing
@@ -181,17 +189,18 @@ class Harness:
                     (cell.offset, cell.offset + len(cell.data))
                 )
         for target, variable in self._objects.items():
-            name = quoted(self.names.root(target)[0].encode())
+            name = string(self.names.root(target)[0])
             old, new = (side.address(target) for side in stubs)
             if isinstance(target, str) or old or new:
                 size = max(self.names.root(target, side)[2].size for side in (0, 1))
-                chosen = f"is_new ? (void *){new or 'NULL'} : (void *){old or 'NULL'}"
+                unused = f'roomy("unused", 0, {size})'
+                chosen = f"is_new ? (void *){new or unused} : (void *){old or unused}"
                 yield f"{variable} = known({name}, {chosen}, 0, {max(size - 1, 0)});"
                 continue
             offsets = spans.get(target, [])
             for machine in self.names.machines:
                 if block := machine.find(self._trial.inputs.address(target)):
-                    ends = block.start, block.end, block.struct_end or block.end
+                    ends = block.start, block.extent
                     offsets += [end - block.base for end in ends]
             low, high = min(offsets), max(offsets)
             low = min(low, 0) if low < 1 << 20 else low
@@ -253,7 +262,7 @@ class Harness:
         elif difference.kind == "freed" and difference.target is not None:
             label = f"freed({self.names.root(difference.target)[0]})"
             state = f"object_at({self.object(difference.target)})->freed"
-            lines.append(f'report("%s = %d\\n", {quoted(label.encode())}, {state});')
+            lines.append(f'report("%s = %d\\n", {string(label)}, {state});')
             self.expected[side].append(f"{label} = {difference.amounts[side]}")
         elif difference.kind == "leak":
             live = sum(b.kind == "heap" and not b.freed for b in machine.blocks.values())
@@ -295,7 +304,7 @@ class Harness:
 
 
 def _show(label: str, place: str, ctype: Scalar | Pointer) -> str:
-    name = quoted(label.encode())
+    name = string(label)
     if isinstance(ctype, Pointer):
         return f"show_pointer({name}, {place});"
     if ctype.sort.kind == "float":

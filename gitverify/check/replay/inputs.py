@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from gitverify.check.replay.naming import Names, member, number, quoted
@@ -26,57 +26,53 @@ def described_inputs(names: Names) -> dict[str, str]:
     for machine, cell in names.supplied():
         cells.setdefault(cell.origin, []).append((machine, cell))
     shown: dict[str, str] = {}
-
-    def show(name: str, value: Any, ctype: Scalar | Pointer, side: int = 0) -> None:
+    for name, value, ctype, side in chain(_arguments(names), _memory(names, cells), _calls(names)):
+        if len(shown) == _MOST_INPUTS:
+            return shown | {"...": f"{len(names.trial.case.answers)} values in all"}
         text = names.value(value, ctype, side)
-        if isinstance(value, Ref) and text == name:
-            if value.target not in cells:
-                shown[name] = "non-NULL"
-        elif name != "...":
+        if text != name:
             shown[name] = text
+        elif not isinstance(value, Ref) or value.target not in cells:
+            shown[name] = "non-NULL"
+    return shown
 
+
+def _arguments(names: Names) -> Iterator[_Entry]:
     for index, parameter in enumerate(names.problem.inputs):
-        value = names.trial.case.answers["argument", index].value
         if parameter.position >= 0:
-            show(parameter.name + parameter.path, value, parameter.type)
+            value = names.trial.case.answers["argument", index].value
+            yield parameter.name + parameter.path, value, parameter.type, 0
+
+
+def _memory(names: Names, cells: dict[Origin, list[tuple[Machine, Supplied]]]) -> Iterator[_Entry]:
     for origin, group in cells.items():
-        if len(shown) > _MOST_INPUTS:
-            break
         when = f" after {_call(names, *origin[:2])}" if isinstance(origin, Output) else ""
-        entries = [
-            entry
-            for pair in sorted(group, key=lambda p: p[1].offset)
-            for entry in _entries(names, *pair)
-        ]
+        group.sort(key=lambda pair: pair[1].offset)
+        entries = [entry for pair in group for entry in _entries(names, *pair)]
+        alone = len(entries) == 1 and not isinstance(origin, str)
         for array, members in groupby(entries, _array_of):
             row = list(members)
             if array and (len(row) > 1 or _is_text(row[0][2])):
-                shown[array + when] = _initialiser(row)
+                yield array + when, _initialiser(row), *row[0][2:]
                 continue
             for name, value, ctype, side in row:
-                alone = (
-                    len(entries) == 1
-                    and re.fullmatch(r"\w+\[0\]", name)
-                    and not isinstance(origin, str)
-                )
-                show(
-                    (f"*{name[:-3]}" if alone and not isinstance(ctype, Pointer) else name) + when,
-                    value,
-                    ctype,
-                    side,
-                )
-    for key, (ctype, value, _) in names.trial.case.answers.items():
-        if key[0] == "result":
+                starred = re.sub(r"^(\w+)\[0\]$", r"*\1", name) if alone and array else name
+                yield starred + when, value, ctype, side
+
+
+def _calls(names: Names) -> Iterator[_Entry]:
+    """What calls, allocations and devices gave, less the calls that came too late to matter."""
+    trial = names.trial
+    end = trial.differences[0].event if trial.differences else None
+    timely = {event[:2] for machine in names.machines for event in machine.events[:end]}
+    for key, (ctype, value, _) in trial.case.answers.items():
+        if key[0] == "result" and key[1:3] in timely:
             part = f" (part {key[3] + 1})" if key[3] else ""
-            show(f"{_call(names, *key[1:3])} returns{part}", value, ctype)
+            yield f"{_call(names, *key[1:3])} returns{part}", value, ctype, 0
         elif key[0] == "fails" and value:
-            shown[f"allocation #{key[1] + 1} returns"] = "NULL"
+            yield f"allocation #{key[1] + 1} returns", "NULL", ctype, 0
         elif key[0] == "device":
-            show(f"volatile access #{key[1] + 1} reads", value, ctype)
-    if len(shown) > _MOST_INPUTS:
-        shown = dict(list(shown.items())[:_MOST_INPUTS])
-        shown["..."] = f"{len(names.trial.case.answers)} values in all"
-    return shown
+            yield f"volatile access #{key[1] + 1} reads", value, ctype, 0
 
 
 def _call(names: Names, callee: Any, ordinal: Any) -> str:
@@ -119,7 +115,7 @@ def _initialiser(row: list[_Entry]) -> str:
     if is_bytes(ctype) and list(values) == list(range(len(values))) and len(row) < _LONGEST_STRING:
         *text, last = [value & 255 for value in values.values()]
         legible = _is_text(ctype) or (text and all(32 <= byte < 127 for byte in text))
-        if not last and legible:
+        if not last and legible and 0 not in text:
             return quoted(bytes(text))
     parts, expected = [], 0
     for (text_of, _), run in groupby(

@@ -20,6 +20,7 @@ from gitverify.ir.problem import Problem
 from gitverify.ir.program import STRING_PREFIX
 from gitverify.ir.sorts import F32, F64
 
+SIDES = "old", "new"
 _LONGEST_NAME = 48
 _ESCAPES = {9: r"\t", 10: r"\n", 13: r"\r", 92: "\\\\"}
 
@@ -67,10 +68,10 @@ def member(pointer: str, ctype: CType, offset: int, held: Scalar | Pointer | Non
     leaf = leaf_at(ctype, offset)
     fits = leaf and leaf.offset == offset and (held is None or held.size == leaf.type.size)
     if leaf is None or not (fits or leaf.bits):
-        name = held.name if isinstance(held, Scalar) else "void *" if held else "char"
-        if held and not offset % held.size:
-            return f"(({name} *){pointer})[{offset // held.size}]"
-        return f"*({name} *)((char *){pointer} + {offset})"
+        cast = f"{held.name} *" if isinstance(held, Scalar) else "void **" if held else "char *"
+        if held and not offset % held.size and not isinstance(ctype, Record):
+            return f"(({cast}){pointer})[{offset // held.size}]"
+        return f"*({cast})((char *){pointer} + {offset})"
     if pointer.startswith("&") and leaf.path.startswith("[0]"):
         return pointer[1:] + leaf.path.removeprefix("[0]")
     return _operand(pointer) + re.sub(r"^\[0\]\.", "->", leaf.path)
@@ -132,7 +133,15 @@ class Names:
             return f"arg{origin.through + 1}", 0, ctype
         if isinstance(origin, int):
             name, offset = self._pointers.get(origin, (f"object{origin}", 0))
-            return name, offset, machine.views.get(origin, self.trial.inputs.types[origin])
+            ctype = machine.views.get(origin, self.trial.inputs.types[origin])
+            block = machine.find(self.trial.inputs.address(origin))
+            if (
+                block
+                and block.structs.get(block.base, 0) > ctype.size
+                and isinstance(ctype, Record)
+            ):
+                ctype = VOID  # It was cast to a larger struct, so these fields are not its own.
+            return name, offset, ctype
         variable = machine.links.program.variable(origin)
         if variable is None:
             return self.callee(origin), 0, VOID

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gitverify.check.replay.harness import Harness
-from gitverify.check.replay.naming import Names
+from gitverify.check.replay.naming import SIDES, Names
 from gitverify.check.replay.spelling import Inexpressible
-from gitverify.check.replay.stubs import SIDES
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.interpreter.machine import Machine
-from gitverify.ir.graph import Fault, written
+from gitverify.ir.graph import Call, Fault, written
+from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.sorts import INTEGER
 
 _FLAGS = "-O0", "-w", "-ffp-contract=off", "-fno-builtin", "-fsanitize-undefined-trap-on-error"
@@ -73,12 +73,13 @@ def replay(names: Names, reason: str, deadline: Deadline) -> Outcome | None:
 
 
 def _needs_interpreter(machine: Machine) -> bool:
-    """Whether it touched a fixed address, or computed with unbounded integers."""
-    return machine.used_device or any(
-        register.sort is INTEGER
-        for function in machine.functions()
-        for action in function.actions()
-        for register in written(action)
+    """Whether it touched a fixed address, or ran a function with asm or unbounded integers."""
+    actions = [action for function in machine.functions() for action in function.actions()]
+    callees = [str(action.callee.value) for action in actions if isinstance(action, Call)]
+    return (
+        machine.used_device
+        or any(callee.startswith(ASM_PREFIX) for callee in callees)
+        or any(register.sort is INTEGER for action in actions for register in written(action))
     )
 
 
@@ -138,4 +139,4 @@ def _compile_and_run(
             )
         except OSError:
             return None
-    return ran.stdout.decode("latin-1").splitlines()
+    return ran.stdout.decode("latin-1").split("\n")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from gitverify.check.replay.naming import quoted
 from gitverify.ir.ctype import Array, CType, Leaf, Pointer, Record, Scalar, Void
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
@@ -36,6 +37,11 @@ def literal(value: int | float) -> str:
     if value == -(1 << 63):
         return f"({value + 1} - 1)"
     return f"{value}u" if value >> 63 > 0 else str(value)
+
+
+def string(text: str) -> str:
+    """Names from preprocessed text are in Latin-1, and so is what the harness prints."""
+    return quoted(text.encode("latin-1", "replace"))
 
 
 def at(pointer: str, offset: int, ctype: Scalar | Pointer) -> str:

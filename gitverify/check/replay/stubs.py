@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from gitverify.check.replay.naming import quoted
-from gitverify.check.replay.spelling import Inexpressible, part
+from gitverify.check.replay.naming import SIDES
+from gitverify.check.replay.spelling import Inexpressible, part, string
 from gitverify.interpreter.case import Output, Target
 from gitverify.interpreter.machine import Event
 from gitverify.interpreter.memory import Supplied
@@ -20,7 +20,6 @@ from gitverify.ir.program import LIBC_PREFIX, Excerpt
 if TYPE_CHECKING:
     from gitverify.check.replay.harness import Harness
 
-SIDES = "old", "new"
 _ASSERTS = "__assert_fail", "__assert_rtn", "__assert_func", "__assert"
 _CHARACTER_TABLES = "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"
 _LIBRARY = {name: ("const void *", "void", f"return {name}();") for name in _CHARACTER_TABLES}
@@ -65,7 +64,8 @@ class Stubs:
         if known is None and isinstance(target, str):
             if target == "errno":
                 return "&errno"
-            if self._machine.links.program.variable(target):
+            variable = self._machine.links.program.variable(target)
+            if variable and variable.image:
                 raise Inexpressible
         return known
 
@@ -101,7 +101,7 @@ class Stubs:
         lines = ["static int count;"]
         lines += [f"{mirrors.declare(result, 'result')} = {{0}};"] * returns
         lines += ["va_list rest;", "va_start(rest, arg1);"] * varies
-        name = quoted(self._harness.names.callee(first.callee).encode())
+        name = string(self._harness.names.callee(first.callee))
         lines.append(f"switch (called({name}, &count)) {{")
         for index, event in events:
             if steps := list(self._steps(index, event, len(fixed))):

@@ -37,6 +37,8 @@ class Mutator:
         chance = random.random()
         if chance < 0.35 and (steered := self._steer(seed, keys)):
             return case.changing(steered)
+        if chance < 0.5 and (jittered := self._jitter(case)):
+            return case.changing(jittered)
         if chance > 0.92:
             kept = keys[: random.randrange(len(keys))]
             return Case({key: case.answers[key] for key in kept}, case.steps)
@@ -54,10 +56,18 @@ class Mutator:
         for site, (a, b) in compared.items():
             goals = self._goals.setdefault(site, set())
             for mine, goal in ((a, b), (b, a)):
-                key = latest.get(mine)
+                key = latest.get(mine) if isinstance(mine - goal, int) else None
                 if key and mine != goal and (key, goal) not in goals and len(goals) < _MOST_GOALS:
                     goals.add((key, goal))
                     yield case.changing({key: goal})
+
+    def _jitter(self, case: Case) -> dict[Key, Value]:
+        """Fill every float's mantissa but stay on the path, to bring out rounding."""
+        return {
+            key: answer.value * self._random.uniform(0.8, 1.2)
+            for key, answer in case.answers.items()
+            if isinstance(answer.value, float) and answer.usual is None
+        }
 
     def _pick(self, keys: list[Key]) -> Key:
         """Arguments come first and the cause of a fault last, so both ends are favoured."""

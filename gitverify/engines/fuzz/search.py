@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import count
 from random import Random
 
 from gitverify.deadline import Deadline
@@ -27,7 +26,7 @@ _PATIENCE = 25_000
 _LINGER_SECONDS = 0.15
 _CALM_RUNS = 4
 _DEEPER = 30
-_HUGE = 10_000
+_WAYS = 3
 _HARMLESS = (Fault.OVERFLOW, Fault.SHIFT, Fault.CONVERSION, Fault.ASSUMPTION)
 
 
@@ -49,6 +48,8 @@ class Fuzzer:
         self._functions: set[Function] = set()
         self._loops = self._risky = False
         self._effort = self._large_effort = 0
+        self._shortest: int | None = None
+        """The fewest steps that a clean run took."""
         self._slow: Case | None = None
         self._large = self._large_trials()
         self._deadline = Deadline(0)
@@ -99,7 +100,7 @@ class Fuzzer:
         before = self._effort
         spare = self._loops and 2 * self._large_effort < self._effort - _WARM_UP
         stuck = not self.clean_runs and self.runs > _CALM_RUNS and self._large_effort < before // 2
-        if self._slow and (stuck or (spare and self._random.random() < 0.1)):
+        if self._slow and (stuck or (spare and self._random.random() < 0.05)):
             case, self._slow = self._slow, None
             trial = self._try(self._affordable(Case(case.answers, case.steps * _DEEPER)))
         elif spare and self._clean_seeds:
@@ -120,34 +121,34 @@ class Fuzzer:
         if self._aiming:
             return self._affordable(self._aimed.popleft())
         if self.runs < _CALM_RUNS or not self._seeds or random.random() < 0.25:
-            return Case({})
+            return Case({}, max(DEFAULT_STEPS, 2 * (self._shortest or 0)))
         seeds = random.choice((self._seeds, self._seeds[-4:], self._clean_seeds or self._seeds))
         seed = min(random.choices(seeds, k=2), key=lambda seed: seed.case.steps)
         return self._affordable(self._mutator.mutant(seed))
 
     def _large_trials(self) -> Iterator[Trial]:
         """Try recipes small, then grow those that kept a loop going, each in its own way."""
-        for round_number in count():
-            ways: dict[frozenset[int], Recipe] = {}
+        postponed: list[tuple[int, Recipe, int]] = []
+        while True:
+            ways: dict[frozenset[int], tuple[Recipe, int]] = {}
             for recipe in recipes(self._random.choice(self._clean_seeds).case, self._constants):
                 trial = self._try(*recipe.build(TRIAL_SIZE))
                 yield trial
-                paths = [Counter(machine.path) for machine in trial.machines]
-                repeated = {n for path in paths for n in path if path[n] >= TRIAL_SIZE - 2}
-                if trial.clean and repeated:
-                    hits = {
-                        -site
-                        for m in trial.machines
-                        for site, (a, b) in m.compared.items()
-                        if a == b
-                    }
-                    ways.setdefault(frozenset(repeated | hits), recipe)
-            busiest = sorted(ways, key=len, reverse=True)[:3]
-            for size in sizes(self._constants):
-                # The largest runs are costly, so the ways take turns at them.
-                turn = round_number % max(len(busiest), 1)
-                for way in busiest if size < _HUGE else busiest[turn : turn + 1]:
-                    case, oracle = ways[way].build(size)
+                if trial.clean and (way := _busy_parts(trial)):
+                    ways.setdefault(way, (recipe, len(trial.machines[0].path) // TRIAL_SIZE))
+            busiest = [ways[way] for way in sorted(ways, key=len, reverse=True)[:_WAYS]]
+            planned = [
+                (size * steps, recipe, size)
+                for size in sizes(self._constants)
+                for recipe, steps in busiest
+            ]
+            waiting, postponed = postponed[:_WAYS] + planned, []
+            for steps, recipe, size in waiting:
+                earned = self._effort - self._large_effort
+                if steps > min(earned, self._deadline.left * _STEPS_A_SECOND):
+                    postponed.append((steps, recipe, size))
+                else:
+                    case, oracle = recipe.build(size)
                     yield self._try(self._affordable(case), oracle, learn=False)
 
     def _try(
@@ -158,7 +159,7 @@ class Fuzzer:
         self.clean_runs += trial.clean
         steps = sum(len(machine.path) + 8 * len(machine.events) for machine in trial.machines)
         self._effort += _RUN_COST + steps + 3 * len(trial.case.answers)
-        if trial.too_long and case.steps == DEFAULT_STEPS:
+        if trial.too_long and learn and case.steps <= _DEEPER * DEFAULT_STEPS:
             self._slow = trial.case
         if learn:
             self._learn(trial)
@@ -189,17 +190,26 @@ class Fuzzer:
         if not novel:
             return
         longest = max((len(machine.path) for machine in machines), default=0)
-        steps = max(DEFAULT_STEPS, 2 * longest) if trial.clean else DEFAULT_STEPS
+        steps = max(DEFAULT_STEPS, 2 * longest) if not trial.too_long else DEFAULT_STEPS
         seed = Seed(Case(trial.case.answers, steps), compared, trial.inputs.shareable)
         self._seeds.append(seed)
         if trial.clean:
             self._clean_seeds.append(seed)
+            self._shortest = min(longest, self._shortest or longest)
         for function in set().union(*[machine.functions() for machine in machines]):
             self._constants.read(function)
             self._risky = self._risky or (
                 function not in self._functions and _may_regress(function)
             )
             self._functions.add(function)
+
+
+def _busy_parts(trial: Trial) -> frozenset[int]:
+    """The stretches that ran for every item, with the comparisons that came out equal."""
+    counts = [Counter(machine.path) for machine in trial.machines]
+    repeated = {n for path in counts for n in path if path[n] >= TRIAL_SIZE - 2}
+    hits = {-site for m in trial.machines for site, (a, b) in m.compared.items() if a == b}
+    return frozenset(repeated and repeated | hits)
 
 
 def _may_regress(function: Function) -> bool:
