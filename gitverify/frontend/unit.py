@@ -34,6 +34,15 @@ class Unit:
         """Those of an identifier or enumerator, or the one that defines a tag (`struct x`)."""
         return self._index.get(name, ())
 
+    def extend(self, text: str) -> None:
+        """Appends declarations that need no preprocessing."""
+        added = split(text)
+        self.contents, self._index = [*self.contents, *added], dict(self._index)
+        for declaration in added:
+            for name in declaration.names:
+                self._index[name] = [*self.declarations(name), declaration]
+        vars(self).pop("functions", None)
+
     def definition(self, name: str) -> Declaration | None:
         """A function's body, or the declaration that initialises or else allocates a variable."""
         found = [each for each in self.declarations(name) if each.defines(name)]

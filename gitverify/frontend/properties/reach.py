@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.frontend.codebase import Codebase
+from gitverify.frontend.endings import enclosed, with_endings
 from gitverify.frontend.impact import Impact
-from gitverify.frontend.properties.endings import is_enclosed, with_endings
 from gitverify.settings import PropertySettings
 from gitverify.tree import FileChange
 
@@ -32,7 +32,7 @@ def affected(
     endings: dict[str, str] = {}
     for holder, each in zip(holders, properties, strict=True):
         parts = (each.function, each.element, each.forall, each.requires, each.ensures, each.ctl)
-        body = " ".join(f"({part});" for part in parts if part and is_enclosed(part))
+        body = " ".join(f"{enclosed(part)};" for part in parts if part)
         endings[each.file] = f"{endings.get(each.file, '')}void {holder}(void) {{ {body} }}\n"
     old, new = with_endings(old, endings), with_endings(new, endings)
     impact = Impact(old, new, files, list(endings), deadline)

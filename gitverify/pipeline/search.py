@@ -1,0 +1,81 @@
+"""The search for a witness to one problem: fuzzing and bounded search, each find replayed."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gitverify.check.product import Product
+from gitverify.check.replay import Finding, confirm
+from gitverify.deadline import Deadline
+from gitverify.engines.bounded import Bounded
+from gitverify.engines.fuzz import Fuzzer
+from gitverify.errors import OutOfTime, Unsupported
+from gitverify.interpreter.case import Case
+from gitverify.ir.problem import Problem
+from gitverify.pipeline.proofs import Proof, proof_by
+from gitverify.symbolic.effects import Effects
+
+FIRST_FUZZ_SECONDS = 0.03
+_FIRST_TURN_SECONDS = 0.15
+_REPLAY_SECONDS = 2.0
+
+
+class Refutation(NamedTuple):
+    method: str
+    finding: Finding
+
+    def keep_reproducer(self, folder: Path | None, label: str) -> None:
+        """Writes it into the folder, if there is one, and has the witness name the file."""
+        if folder and self.finding.reproducer:
+            digest = zlib.crc32(content := self.finding.reproducer.encode("latin-1", "replace"))
+            stem = re.sub(r"\W+", "_", label)[-150:]
+            path = folder / f"{stem}_{digest:08x}.c"
+            path.write_bytes(content)
+            self.finding.witness.reproducer = str(path)
+
+
+class Search:
+    def __init__(self, problem: Problem, effects: Effects, budget: Deadline) -> None:
+        """`budget` bounds replays, which may outlast the search that led to them."""
+        self.problem = problem
+        self.bounded = Bounded(problem, effects)
+        self._budget = budget
+        self._seconds = _FIRST_TURN_SECONDS
+
+    @cached_property
+    def fuzzer(self) -> Fuzzer:
+        return Fuzzer(self.problem)
+
+    def fuzzed(self, seconds: float = FIRST_FUZZ_SECONDS) -> Iterator[Refutation]:
+        for case in self.fuzzer.search(self._budget.within(max(seconds, FIRST_FUZZ_SECONDS))):
+            yield from self.confirmed(case, "fuzz")
+
+    def turn(self, deadline: Deadline, fuzzes: bool = True) -> Iterator[Refutation | Proof]:
+        """Fuzzing, then bounded search, for longer than the turn before."""
+        seconds, self._seconds = self._seconds, 2 * self._seconds
+        if fuzzes:
+            yield from self.fuzzed(min(seconds, deadline.left))
+        with suppress(OutOfTime, Unsupported):
+            for found in self.bounded.search(deadline.within(6 * seconds)):
+                if isinstance(found, Product):
+                    yield proof_by(found, "bounded")
+                else:
+                    yield from self.confirmed(found, "bounded")
+
+    def confirmed(self, case: Case, method: str) -> Iterator[Refutation]:
+        if finding := confirm(self.problem, case, self._budget.within(_REPLAY_SECONDS)):
+            yield Refutation(method, finding)
+
+    def tried(self, sought: str) -> str:
+        """How far the search for what is `sought`, such as a difference, has come."""
+        depth = self.bounded.reached
+        parts = [f"none within {depth} iterations of each loop"] if depth else []
+        if fuzzer := self.__dict__.get("fuzzer"):
+            parts.insert(0, f"no {sought} in {fuzzer.runs} runs ({fuzzer.clean_runs} counted)")
+        return "; ".join(parts)
