@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gitverify.errors import Unsupported
 from gitverify.ir.integers import linear
 from gitverify.ir.sorts import BOOL, F32, F64, I32, INTEGER, POINTER, Sort, integer, unsigned
-from gitverify.ir.terms import Term, not_
+from gitverify.ir.terms import Term, by_age, not_
 
 Namer = Callable[[Term], str | None]
 
@@ -22,7 +22,7 @@ _SIGNS = {
     "mul": "*", "fadd": "+", "fmul": "*", "fdiv": "/", "flt": "<", "fle": "<=", "feq": "==",
 }  # fmt: skip
 _INTEGER_TYPES = {8: "char", 16: "short", 32: "int", 64: "long long", 128: "__int128"}
-_SUFFIXES = r"@[^@]*?:\d+|#\d+|~\d+\.\d+"
+_SUFFIXES = r"@.*|#\d+|~\d+\.\d+"
 
 
 class _Text(NamedTuple):
@@ -114,6 +114,10 @@ def _sum(constant: int, scaled: Iterable[tuple[_Text, int]]) -> _Text:
     return total
 
 
+def _keeps_value(cast: Term) -> bool:
+    return cast.sort.low <= cast.args[0].low and cast.args[0].high <= cast.sort.high
+
+
 def _roundness(value: int) -> tuple[bool, ...]:
     return value == 0, value % 10 == 0, value >= 8 and value.bit_count() == 1
 
@@ -176,8 +180,8 @@ class _Plain:
             case "div" | "rem" | "shl" | "shr":
                 return _infix(_SIGNS[term.op], *map(spell, args))
             case "cast":
-                keeps = term.sort.low <= args[0].low and args[0].high <= term.sort.high
-                return spell(args[0]) if keeps else self._converted(term.sort, spell(args[0]))
+                operand = spell(args[0])
+                return operand if _keeps_value(term) else self._converted(term.sort, operand)
             case "fits":
                 result = _infix(term.value, *map(spell, args))
                 return _Text(f"{result.text} fits in {args[0].sort.bits} bits", 0)
@@ -215,8 +219,9 @@ class _Plain:
         (start, atoms), (end, taken) = linear(a), linear(b)
         for atom, c in taken.items():
             atoms[atom] = atoms.get(atom, 0) - c
-        left = [(self.spell(atom), c) for atom, c in atoms.items() if c > 0]
-        right = [(self.spell(atom), -c) for atom, c in atoms.items() if c < 0]
+        ordered = sorted(atoms, key=by_age)
+        left = [(self.spell(atom), atoms[atom]) for atom in ordered if atoms[atom] > 0]
+        right = [(self.spell(atom), -atoms[atom]) for atom in ordered if atoms[atom] < 0]
         limit, signs = end - start, ("<", "<=") if holds else (">=", ">")
         if not left or (right and not holds and term.op == "lt"):
             left, right, limit = right, left, -limit
@@ -258,7 +263,11 @@ class _Exact(_Plain):
         if sort is INTEGER:
             return super()._operation(term)
         if term.op == "cast":
-            return self._converted(sort, spell(args[0]))
+            return (_as if _keeps_value(term) else self._converted)(sort, spell(args[0]))
+        if term.op == "sum" and sort.signed:
+            scaled = [abs(c) * max(-atom.low, atom.high) for atom, c in linear(term)[1].items()]
+            if abs(term.value[0]) + sum(scaled) <= _carrier(sort, 32).high:
+                return super()._operation(term)
         # The normal form reorders sums and products, and only unsigned arithmetic allows that.
         ring = unsigned(_carrier(sort, 32))
         first, *others = [spell(a) if a.sort is ring else _as(ring, spell(a)) for a in args]
@@ -326,4 +335,4 @@ class _Exact(_Plain):
     def _comparison(self, term: Term, holds: bool) -> _Text:
         if term.args[0].sort.kind == "float":
             raise Unsupported("the identity of two floats has no spelling in C")
-        return self._unmoved(term, holds)
+        return (super()._comparison if term.args[0].sort is INTEGER else self._unmoved)(term, holds)
