@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitverify.deadline import Deadline
-from gitverify.interpreter.case import Answer, Key, Ref, Value
+from gitverify.interpreter.case import Answer, Case, Key, Ref, Value
 from gitverify.interpreter.trial import Interpreter, Trial
 from gitverify.ir.ctype import Pointer, Scalar
 from gitverify.verdict import Verdict
@@ -50,12 +50,16 @@ class _Shrinker:
         return self._effort > _EFFORT or self._deadline.passed
 
     def _accepts(self, values: dict[Key, Value], shorter: bool = False) -> bool:
+        case = self.best.case
+        values = {key: value for key, value in values.items() if key in case.answers}
+        return bool(values) and not self._spent and self._adopts(case.changing(values), shorter)
+
+    def _adopts(self, case: Case, shorter: bool = False) -> bool:
         best = self.best
-        values = {key: value for key, value in values.items() if key in best.case.answers}
-        if self._spent or not values:
+        if self._spent:
             return False
         mending = best.verdict is Verdict.FIXED
-        trial = self._interpreter.attempt(best.case.changing(values), mending=mending)
+        trial = self._interpreter.attempt(case, mending=mending)
         self._effort += _RUN_COST + sum(len(machine.path) for machine in trial.machines)
         if trial.rank < best.rank or (
             shorter and len(trial.case.answers) >= len(best.case.answers)
@@ -150,7 +154,14 @@ class _Shrinker:
             return
         holders = Counter(a.value.target for a in case.answers.values() if isinstance(a.value, Ref))
         if holders[value.target] > 1 or isinstance(value.target, str) or value.offset:
-            self._accepts({key: Ref(case.unused_object())})
+            # The pointer gets an object of its own, with a copy of what it saw.
+            fresh = case.unused_object()
+            copied = {
+                ("memory", fresh, cell[2] - value.offset): answer
+                for cell, answer in case.answers.items()
+                if cell[:2] == ("memory", value.target)
+            }
+            self._adopts(Case(case.answers | copied, case.steps).changing({key: Ref(fresh)}))
 
 
 def _rounder(value: float) -> Iterator[float]:

@@ -61,7 +61,7 @@ def recipes(case: Case, constants: Constants) -> list[Recipe]:
         if ctype is not FLAG and not ctype.enumerators
     ]
     fills = [-1]
-    if any(key[0] == "memory" for key in case.answers):
+    if any(key[0] == "memory" or isinstance(a.type, Pointer) for key, a in case.answers.items()):
         fills += [1, *[c for c in constants.integers if 1 < c < 256]][:_MOST_FILLS]
     return [Recipe(case, count, fill) for count in (*counts[:4], None) for fill in fills]
 
