@@ -36,7 +36,7 @@ def number(value):
         (div(i, mul(j, k)), "i / (j*k)"),
         (eq(bitwise("band", i, number(4)), number(0)), "(i & 4) == 0"),
         (cast(i, U8), "(unsigned char)i"),
-        (and_(lt(i, j), or_(le(j, number(7)), lt(k, j))), "i < j && (j < 8 || k < j)"),
+        (and_(lt(i, j), or_(le(j, number(15)), lt(k, j))), "i < j && (j < 16 || k < j)"),
         (floats.sub(var("spelt_x", F64), floats.number(-0.5, F64)), "x + 0.5"),
     ],
 )

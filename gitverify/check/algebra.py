@@ -6,6 +6,7 @@ Only sums and multiples of what is given are ever formed, so giving up early los
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import reduce
 from itertools import combinations
 from math import gcd
@@ -35,7 +36,7 @@ def _quotient(monomial: Monomial, divisor: Monomial) -> Monomial | None:
     return tuple(rest)
 
 
-def _substituted(p: Polynomial, definitions: dict[int, Polynomial]) -> Polynomial:
+def _substituted(p: Polynomial, definitions: Mapping[int, Polynomial]) -> Polynomial:
     def monomial_value(monomial: Monomial) -> Polynomial:
         kept: Polynomial = {tuple(atom for atom in monomial if atom not in definitions): 1}
         return reduce(product, [definitions[a] for a in monomial if a in definitions], kept)

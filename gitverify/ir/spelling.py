@@ -119,7 +119,7 @@ def _keeps_value(cast: Term) -> bool:
 
 
 def _roundness(value: int) -> tuple[bool, ...]:
-    return value == 0, value % 10 == 0, value >= 8 and value.bit_count() == 1
+    return value == 0, value % 10 == 0, value >= 16 and value.bit_count() == 1
 
 
 class _Plain:

@@ -48,7 +48,7 @@ class Rewrite(NamedTuple):
 
     @property
     def linear_text(self) -> str | None:
-        return self.linear and self.guard.spell(self.linear)
+        return self.guard.spell(self.linear) if self.linear else None
 
 
 def linearize(

@@ -115,7 +115,7 @@ class Runs:
         for _ in range(length):
             visited[cut].append(state)
             taken = ((step, evaluate(state)) for step, evaluate in self._onward[cut])
-            step, values = next((pair for pair in taken if pair[1] is not None), (None, ()))
+            step, values = next(((s, v) for s, v in taken if v is not None), (None, ()))
             if not step or any(type(v) is int and v.bit_length() > _LARGEST_BITS for v in values):
                 break
             registers = {r: v for r, v in state.items() if "@input " not in str(r.value)}

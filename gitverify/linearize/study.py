@@ -22,6 +22,7 @@ from gitverify.ir.polynomials import ONE, Polynomial, atoms, expand, factors, to
 from gitverify.ir.ranges import at_most, polynomial
 from gitverify.ir.rewrite import rebuild
 from gitverify.ir.sorts import integer
+from gitverify.ir.spelling import source_name
 from gitverify.ir.terms import Term, by_age, const, not_, subterms
 from gitverify.linearize.guards import Guard, is_temporary
 from gitverify.linearize.runs import Runs, evaluator
@@ -99,7 +100,9 @@ class Study:
         assigned = [self._assigned_after(probe) for probe in self.segments.probes[guard.node]]
         visible = {"", *map(_activation, registers_in(guard.plain))}
         everywhere = set.intersection(*assigned) if assigned else set()
-        return self._named(register for register in everywhere if _activation(register) in visible)
+        # Of two variables with one name, the later hides the earlier.
+        seen = [r for r in sorted(everywhere, key=_declared) if _activation(r) in visible]
+        return self._named({source_name(register): register for register in seen}.values())
 
     def _rows(self, paths: Iterable[Segment], columns: Sequence[Term], bits: int) -> list[Row]:
         """The distinct values that some terms have at the end of the paths, as in a ring."""
@@ -275,6 +278,11 @@ class Study:
             )
             if bases and all(x and y % x == 0 for x, y in pairs) and values[a] != values[b]:
                 yield divides(a, b)
+
+
+def _declared(register: Term) -> tuple[int, int]:
+    number = re.search(r"#(\d+)", register.value)
+    return int(number[1]) if number else 1, register.id
 
 
 def _activation(register: Term) -> str:
