@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import TypeVar
 
 from gitverify.deadline import Deadline
@@ -22,6 +23,8 @@ class Facts:
 
     def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
+        self.doubt = inf
+        """How long to spend on exact readings after a nearly exact one has found a model."""
         self.entries: list[tuple[Term, Term]] = []
 
     def add(self, guard: Term, condition: Term) -> None:
@@ -62,7 +65,7 @@ class Facts:
                 and _solved(near, deadline.share(0.4), rough).status == "unsat"
             ):
                 return Answer("unsat")
-        answer = _solved(everything, deadline, care, wanted)
+        answer = _solved(everything, deadline, care, wanted, self.doubt)
         if answer.status == "unknown" and self.deadline.passed:
             raise OutOfTime
         return answer
@@ -81,9 +84,17 @@ class Facts:
 
     def provable(self, given: Term, goals: Mapping[Key, Term]) -> list[Key]:
         """The goals that follow. Each model found rules out all that it falsifies."""
+        about_floats = {key: goal for key, goal in goals.items() if _has_floats(goal)}
+        others = {key: goal for key, goal in goals.items() if key not in about_floats}
+        found = {*self._follow(given, others, Care.INTEGERS), *self._follow(given, about_floats)}
+        return [key for key in goals if key in found]
+
+    def _follow(
+        self, given: Term, goals: Mapping[Key, Term], care: Care = Care.VALUES
+    ) -> list[Key]:
         remaining = {key: goal for key, goal in goals.items() if goal is not FALSE}
         while open_goals := list(dict.fromkeys(g for g in remaining.values() if g is not TRUE)):
-            answer = self.search(and_(given, not_(and_(*open_goals))), wanted=open_goals)
+            answer = self.search(and_(given, not_(and_(*open_goals))), care, open_goals)
             if answer.status == "unsat":
                 break
             refuted = {goal for goal in open_goals if answer.values.get(goal) is False}
@@ -102,6 +113,10 @@ class Facts:
         return self.search(situation, seconds=_SIDE_QUERY_SECONDS / 5).status == "unsat"
 
 
+def _has_floats(goal: Term) -> bool:
+    return any(term.sort.kind == "float" for term in subterms((goal,)))
+
+
 def _compares_memories(goal: Term) -> bool:
     """Much depends on such a goal, and only the exact reading sees that a store changes nothing."""
     return goal.op == "eq" and goal.args[0].sort is MEMORY
@@ -111,10 +126,14 @@ def _entails(guard: Term, weaker: Term) -> bool:
     return guard is weaker or set(conjuncts(guard)).issuperset(conjuncts(weaker))
 
 
-def _solved(formula: Term, deadline: Deadline, care: Care, wanted: Sequence[Term] = ()) -> Answer:
+def _solved(
+    formula: Term, deadline: Deadline, care: Care, wanted: Sequence[Term] = (), doubt: float = inf
+) -> Answer:
     answer = _ANSWERS.get((formula, care))
     if answer is None or (answer.status == "sat" and not answer.values.keys() >= set(wanted)):
-        answer = solve(formula, deadline, care, wanted)
-        if answer.status != "unknown":
+        answer = solve(formula, deadline, care, wanted, doubt=doubt)
+        if answer.status == "unsat" or (
+            answer.status == "sat" and (answer.exact or care < Care.EXACT)
+        ):
             _ANSWERS[formula, care] = answer
     return answer

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from gitverify.ir.integers import offset, split
-from gitverify.ir.sorts import MEMORY, Sort
+from gitverify.ir.memory import layers
+from gitverify.ir.sorts import MEMORY
 from gitverify.ir.terms import Term, ite, make, subterms
 
 
@@ -25,27 +26,12 @@ def distance(pointer: Term, root: Term) -> Term | None:
     return ite(own.args[0], then, otherwise) if then and otherwise else None
 
 
-def _layers(term: Term) -> tuple[Term, ...]:
-    return term.args[1:] if term.op == "ite" else term.args[:1] if term.op == "store" else ()
-
-
-def written_cells(after: Term, before: Term) -> list[tuple[Term, Sort]] | None:
-    """Where `after` differs from `before`, if it does only by stores."""
-    cells: dict[tuple[Term, Sort], None] = {}
-    for layer in subterms((after,), (before,), _layers):
-        if layer.op == "store":
-            cells[layer.args[1], layer.args[2].sort] = None
-        elif layer.op != "ite":
-            return None
-    return list(cells)
-
-
 def differs_only_at(after: Term, before: Term, cells: Collection[tuple[Term | None, int]]) -> bool:
     """Stores are kept sorted, so those to the cells may lie anywhere among the earlier ones."""
 
     def without_cells(term: Term) -> Term:
         bare: dict[Term, Term] = {}
-        for layer in subterms((term,), (), _layers):
+        for layer in subterms((term,), (), layers):
             bare[layer] = layer
             if layer.op == "ite":
                 bare[layer] = ite(layer.args[0], bare[layer.args[1]], bare[layer.args[2]])

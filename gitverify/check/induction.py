@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from gitverify.check.frames import differs_only_at, distance, roots, written_cells
+from gitverify.check.frames import differs_only_at, distance, roots
 from gitverify.check.product import Cursor, Product, Unproved
 from gitverify.ir import memory
 from gitverify.ir.integers import eq, le, linear, lt, offset, split
@@ -62,6 +62,8 @@ class Pass(NamedTuple):
     continues: Term
     following: dict[Term, Term]
     """Each symbol's value at the next iteration."""
+    learnt: list[Term]
+    """What the checks of runs that are assumed clean established."""
 
 
 class Induction:
@@ -113,7 +115,7 @@ class Induction:
             root = split(component.value(self.entries[member]))[0]
             yield self._component(member, register, U64, "+")._replace(root=root)
             return
-        cells = written_cells(following, symbol) if symbol.sort is MEMORY else None
+        cells = memory.written_cells(following, symbol) if symbol.sort is MEMORY else None
         if cells is None or len(cells) > _MOST_CELLS or any(self._varies(a) for a, _ in cells):
             yield component
             return
@@ -136,6 +138,7 @@ class Induction:
         product = self.product
         product.restore(self._start)
         product.facts.add(self.guard, invariant)
+        known = len(product.facts.entries)
         heads = self._heads(definitions)
         outcomes = [Outcome(head, []) for head in heads]
         for turn in range(max(self._strides)):
@@ -150,7 +153,9 @@ class Induction:
             outcome.again or State(FALSE, heads[i].values) for i, outcome in enumerate(outcomes)
         ]
         following = {c.symbol: self._following(c, again_states[c.member]) for c in self.components}
-        return Pass(heads, outcomes, and_(*[state.guard for state in again_states]), following)
+        continues = and_(*[state.guard for state in again_states])
+        learnt = [condition for _, condition in product.facts.entries[known:]]
+        return Pass(heads, outcomes, continues, following, learnt)
 
     def _following(self, component: Component, state: State) -> Term:
         if component.root:

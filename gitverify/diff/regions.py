@@ -60,6 +60,8 @@ def regions(problem: Problem, pair: GraphPair, context: int) -> Iterator[Problem
 
     Raises `Unsupported` for a region that cannot stand alone.
     """
+    if not pair.modified:
+        return
     before = nx.multi_source_dijkstra_path_length(pair.graph.reverse(False), pair.modified, context)
     after = nx.multi_source_dijkstra_path_length(pair.graph, pair.modified, 1 + context // 2)
     dropped = {anchor for anchor, hops in before.items() if hops < context}

@@ -16,6 +16,8 @@ from gitverify.symbolic.flow import prepare
 from gitverify.symbolic.inline import Policy
 
 DEPTHS = (1, 2, 4, 7, 12, 20, 34, 66, 130)
+_ROOM = 700
+"""For each unit of depth, how large the graph may grow by inlining untouched callees."""
 _FREE_ITERATIONS = 1100
 """How many iterations may be spent, in all, on loops that did not branch on whether to go on."""
 
@@ -49,15 +51,18 @@ class Bounded:
     def __init__(self, problem: Problem, effects: Effects) -> None:
         self._problem = problem
         self._effects = effects
-        self._depths = iter(DEPTHS)
+        self._depths = list(DEPTHS)
         self.reached = 0
         """The depth to which it was shown that there is no witness."""
-        self.is_exhausted = False
+
+    @property
+    def is_exhausted(self) -> bool:
+        return not self._depths
 
     def _unrolled(self, depth: int, deadline: Deadline) -> Product:
         problem = self._problem
         policy = Policy(
-            lambda key: not problem.differs(key), lambda key: True, depth + 1, room=8000
+            lambda key: not problem.differs(key), lambda key: True, depth + 1, room=_ROOM * depth
         )
         policies = [policy] * (len(problem.requires) + len(problem.runs))
         product = Product(problem, prepare(problem, policies, self._effects, True), deadline)
@@ -66,12 +71,16 @@ class Bounded:
 
     def search(self, deadline: Deadline) -> Iterator[Case | Product]:
         """Cases on which the runs disagree, or at last a product that is proved."""
-        for depth in self._depths:
+        while self._depths:
+            depth = self._depths[0]
             product = self._unrolled(depth, deadline)
             is_whole = product.facts.excludes(or_(*product.abandoned))
             status, case = find_case(
                 self._problem, product, deadline if is_whole else deadline.share(0.6)
             )
+            if status == "unknown" and deadline.passed:
+                return
+            del self._depths[0]
             if case:
                 yield case
             self.reached = depth if status == "unsat" else self.reached
@@ -82,5 +91,4 @@ class Bounded:
                         yield product
                 except Unproved:
                     pass
-                break
-        self.is_exhausted = True
+                self._depths.clear()

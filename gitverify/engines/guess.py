@@ -9,10 +9,11 @@ from itertools import combinations, islice
 from gitverify.check.induction import Claim, Induction, Pass, loop_number
 from gitverify.engines import nullspace
 from gitverify.engines.traces import Sample
+from gitverify.ir import memory
 from gitverify.ir.integers import add, bit_not, cast, eq, le, lt, mul, rem, sub
 from gitverify.ir.ranges import at_most, is_zero, polynomial
 from gitverify.ir.rewrite import Substitution
-from gitverify.ir.sorts import BOOL, POINTER, U64, integer, unsigned
+from gitverify.ir.sorts import BOOL, POINTER, U8, U64, integer, unsigned
 from gitverify.ir.terms import FALSE, NULL, TRUE, Term, const, not_, or_, subterms
 
 _MOST_PAIRED = 9
@@ -110,14 +111,17 @@ class Study:
 
     def claims(self) -> list[Claim]:
         induction = self.induction
-        induction.components.sort(key=lambda component: component.symbol is not self.leader)
+        induction.components.sort(
+            key=lambda each: (each.symbol is not self.leader, each.symbol not in self.steps)
+        )
         self.entry = induction.entry_values()
         merged = Substitution(twins := self._twins())
         self.numbers = [symbol for symbol in self.numbers if symbol not in twins]
         guessed = (*self._bounds(), *self._orders(), *self._caches(), *self._polynomials(merged))
         predicates = map(merged, guessed)
         distinct = dict.fromkeys(p for p in predicates if p is not TRUE and p is not FALSE)
-        return [*equalities(induction), *self._counters(), *map(Claim, distinct)]
+        equations = [*equalities(induction), *self._counters(), *self._sweeps()]
+        return [*equations, *map(Claim, distinct)]
 
     def _twins(self) -> dict[Term, Term]:
         """Components that evidently equal an earlier one. Guessing about one of them will do."""
@@ -147,6 +151,23 @@ class Study:
             value = add(cast(self.entry[symbol], sort), mul(rate, moved))
             yield Claim(cast(value, symbol.sort), symbol)
 
+    def _sweeps(self) -> Iterator[Claim]:
+        """That a loop which writes one element after another has done a `memset` or a `memcpy`."""
+        at_entry = Substitution(self.entry)
+        for symbol, write in self.sketch.following.items():
+            if write.op != "store" or write.args[0] is not symbol:
+                continue
+            before, (_, address, value) = self.entry[symbol], write.args
+            start = at_entry(address)
+            done = sub(cast(address, U64), cast(start, U64))
+            source = value.args[0] if value.op == "cast" else value
+            if not self.level(value):
+                byte = cast(memory.to_bits(value), U8)
+                yield Claim(memory.fill(before, start, done, byte), symbol)
+            elif source.op == "load":
+                origin = map(at_entry, source.args)
+                yield Claim(memory.copy(before, start, done, *origin), symbol)
+
     def _bounds(self) -> Iterator[Term]:
         at_first = eq(self.leader, self.entry[self.leader]) if self.leader else FALSE
         for symbol, first in self.entry.items():
@@ -167,6 +188,10 @@ class Study:
                 if (pace := abs(self.constant_step(symbol))) > 1:
                     travelled = polynomial([(1, [symbol]), (-1, [first])])
                     yield eq(rem(travelled, const(pace, travelled.sort)), const(0, travelled.sort))
+        if len(self.induction.cursors) == 1:
+            # What the last iteration touched may be all that the other run touches in one go.
+            passed = [c for c in self.sketch.learnt if self.level(c) == 1][:_MOST_PAIRED]
+            yield from (or_(at_first, self._as_next(condition)) for condition in passed)
         for test in self.tests:
             atom = test.args[0] if test.op == "not" else test
             a, b = (cast(side, U64) if side.sort is POINTER else side for side in atom.args)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from math import inf
 from typing import NamedTuple
 
 from gitverify.check.product import Product, Unproved
@@ -27,6 +28,8 @@ class Attempt(NamedTuple):
     tactic: Tactic
     share: float
     """Of the time that is left."""
+    doubt: float = 0.3
+    """Seconds for exact floats and overlaps, once a coarser reading has found a model."""
 
 
 class Prover:
@@ -35,6 +38,7 @@ class Prover:
         self._effects = effects
         self._runs = (*problem.requires, *problem.runs)
         self._base = Policy(lambda key: not problem.differs(key), loop_tail_calls=False)
+        self._thorough = self._base._replace(prefers=lambda key: True, loop_tail_calls=True)
         self._tried: set[object] = set()
         self.failure: Unproved | Unsupported | None = None
         """The most telling reason so far."""
@@ -53,11 +57,13 @@ class Prover:
         yield Attempt(shallow, Tactic(), 0.4)
         yield Attempt(deep, Tactic(unrolls=16), 0.5)
         for depths in _UNFOLDINGS if self._is_recursive else ():
-            yield Attempt(lambda depths=depths: self._unfolded(depths), Tactic(), 0.3)  # type: ignore[misc]
+            yield Attempt(partial(self._unfolded, depths), Tactic(), 0.3)
         yield Attempt(deep, Tactic(patient=False), 0.5)
+        yield Attempt(self._fused, Tactic(patient=False), 0.5)
         yield Attempt(deep, Tactic(unrolls=64, insists=34, alignment=None), 0.5)
         for choice in (1, 2):
             yield Attempt(deep, Tactic(alignment=choice), 0.6)
+        yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 1, inf)
 
     def _first(self, attempts: Iterable[Attempt], deadline: Deadline) -> Product | None:
         for attempt in attempts:
@@ -66,14 +72,14 @@ class Prover:
             try:
                 flows = attempt.flows()
                 has_loops = any(flow.root.loops for flow in flows)
-                identity = *[len(flow.steps) for flow in flows], has_loops and attempt.tactic
+                sizes = tuple(len(flow.steps) for flow in flows)
+                identity = sizes, has_loops and attempt.tactic, attempt.doubt
                 if identity in self._tried:
                     continue
                 self._tried.add(identity)
-                is_last = not has_loops and flows is self.__dict__.get("_deep")
-                product = Product(
-                    self._problem, flows, deadline.share(1 if is_last else attempt.share)
-                )
+                share = attempt.share if has_loops else max(attempt.share, 0.7)
+                product = Product(self._problem, flows, deadline.share(share))
+                product.facts.doubt = attempt.doubt
                 product.execute(Lockstep(attempt.tactic))
                 product.conclude()
             except (Unproved, Unsupported) as failure:
@@ -113,8 +119,13 @@ class Prover:
 
     @cached_property
     def _deep(self) -> list[Flow]:
-        policy = self._base._replace(prefers=lambda key: True, loop_tail_calls=True)
-        return self._prepare([policy] * len(self._runs), devirtualise=True)
+        return self._prepare([self._thorough] * len(self._runs), devirtualise=True)
+
+    def _fused(self) -> list[Flow]:
+        """The runs with the most loops have two of them fused."""
+        counts = [len(list(flow.root.nested())) for flow in self._deep]
+        policies = [self._thorough._replace(fuses=count > min(counts)) for count in counts]
+        return self._prepare(policies, True) if len(set(counts)) > 1 else self._deep
 
     @cached_property
     def _is_recursive(self) -> bool:

@@ -23,7 +23,7 @@ from gitverify.ir.integers import (
     sub,
 )
 from gitverify.ir.sorts import I64, MEMORY, POINTER, U8, U64, Sort, integer, unsigned
-from gitverify.ir.terms import NULL, Term, const, ite, make, var
+from gitverify.ir.terms import NULL, Term, const, ite, make, subterms, var
 
 INITIAL = var("memory", MEMORY)
 RESTRICTED = "restrict"
@@ -233,3 +233,19 @@ def copy(memory: Term, address: Term, size: Term, source: Term, start: Term) -> 
     """Write `size` bytes at `address`, taken from `start` in the memory `source`."""
     source, start = source_of(source, start)
     return make("copy", MEMORY, (memory, address, size, source, start)) if size.high else memory
+
+
+def layers(term: Term) -> tuple[Term, ...]:
+    """The memories that a store or a choice is made on."""
+    return term.args[1:] if term.op == "ite" else term.args[:1] if term.op == "store" else ()
+
+
+def written_cells(after: Term, before: Term) -> list[tuple[Term, Sort]] | None:
+    """Where `after` differs from `before`, if it does only by stores."""
+    cells: dict[tuple[Term, Sort], None] = {}
+    for layer in subterms((after,), (before,), layers):
+        if layer.op == "store":
+            cells[layer.args[1], layer.args[2].sort] = None
+        elif layer.op != "ite":
+            return None
+    return list(cells)

@@ -20,7 +20,8 @@ _SECONDS_A_CALLEE = 0.5
 
 
 class Callees:
-    def __init__(self, versions: Versions, deadline: Deadline) -> None:
+    def __init__(self, versions: Versions, deadline: Deadline | None) -> None:
+        """With no `deadline` nothing is proved: whatever was edited differs."""
         self._versions = versions
         self._deadline = deadline
         self._new_keys = {old: new for new, old in versions.impact.renames.items()}
@@ -63,12 +64,14 @@ class Callees:
         return not self._holds_assuming(key, lambda: not any(map(self.differs, pointees)))
 
     def _prove(self, key: str) -> bool:
-        versions = self._versions
+        versions, deadline = self._versions, self._deadline
+        if deadline is None:
+            return False
         try:
             problem = versions.problem(*versions.functions(key, key), self.differs)
         except Misfit:
             return False
-        proofs, deadline = Proofs(problem, versions.effects), self._deadline
+        proofs = Proofs(problem, versions.effects)
         return _is_uniform(problem) and self._holds_assuming(
             key, lambda: proofs.quickly(deadline.within(_SECONDS_A_CALLEE)) is not None
         )

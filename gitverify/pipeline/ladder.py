@@ -5,30 +5,22 @@ Each job yields verdicts. An `unknown` says how far it got, and a later verdict 
 
 from __future__ import annotations
 
-import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from gitverify.check.product import Product, Unproved
-from gitverify.check.replay import Finding, confirm
+from gitverify.check.product import Unproved
 from gitverify.deadline import Deadline
-from gitverify.engines.bounded import Bounded
-from gitverify.engines.fuzz import Fuzzer
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
-from gitverify.interpreter.case import Case
 from gitverify.ir.problem import Problem
 from gitverify.pipeline.callees import Callees
-from gitverify.pipeline.proofs import Proof, Proofs, proof_by
+from gitverify.pipeline.proofs import Proof, Proofs
+from gitverify.pipeline.search import Refutation, Search
 from gitverify.pipeline.versions import Misfit, Versions
 from gitverify.verdict import FunctionVerdict, Place, Verdict
 
-_FIRST_FUZZ_SECONDS = 0.03
 _MENDING_SECONDS = 0.02
-_REPLAY_SECONDS = 2.0
 SIGNATURE = "signature"
 """The method of a verdict that rests on the parameter list alone."""
 HOPELESS = "none"
@@ -72,31 +64,20 @@ class Ladder:
     def first_rungs(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         """What settles most functions in a fraction of a second."""
         if self._verifier == "auto":
-            yield from self._fuzzed(deadline.within(_FIRST_FUZZ_SECONDS))
+            yield from map(self._refuted, self._search.fuzzed())
         if self._verifier in ("auto", "lockstep"):
             yield self._proved(self._proofs.quickly(deadline))
 
     def prove(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
-        if self._verifier in ("auto", "lockstep"):
+        if self._verifier != "bounded":
             yield self._proved(self._proofs.thoroughly(deadline))
 
     def refute(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
-        """Fuzzing and bounded search take turns, each turn longer than the last."""
-        bounded = Bounded(self._concrete, self._versions.effects)
-        seconds = 0.15
-        while not deadline.passed:
-            if self._verifier != "bounded":
-                yield from self._fuzzed(deadline.within(seconds))
-            elif bounded.is_exhausted:
-                return
-            with suppress(OutOfTime, Unsupported):
-                for found in bounded.search(deadline.within(6 * seconds)):
-                    if isinstance(found, Product):
-                        yield self._proved(proof_by(found, "bounded"))
-                    else:
-                        yield from self._confirmed(found, "bounded")
-            yield verdict_on(self._edit, Verdict.UNKNOWN, established=self._tried(bounded.reached))
-            seconds *= 2
+        search, fuzzes = self._search, self._verifier != "bounded"
+        while not deadline.passed and (fuzzes or not search.bounded.is_exhausted):
+            for found in search.turn(deadline, fuzzes):
+                yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)
+            yield verdict_on(self._edit, Verdict.UNKNOWN, established=search.tried("difference"))
 
     def _build_problem(self, differs: Callable[[str], bool]) -> Problem:
         versions, edit = self._versions, self._edit
@@ -105,48 +86,33 @@ class Ladder:
         return versions.with_requirements(versions.problem(*functions, differs))
 
     @cached_property
-    def _concrete(self) -> Problem:
-        """For engines that follow every call, and so assume nothing of any."""
-        return self._build_problem(lambda key: True)
+    def _search(self) -> Search:
+        problem = self._build_problem(Callees(self._versions, None).differs)
+        return Search(problem, self._versions.effects, self._budget)
 
     @cached_property
     def _proofs(self) -> Proofs:
         callees = Callees(self._versions, self._budget)
         problem = self._build_problem(callees.differs)
         callees.assume_alike(problem)
-        return Proofs(problem, self._versions.effects)
+        return Proofs(problem, self._versions.effects, self._verifier)
 
-    @cached_property
-    def _fuzzer(self) -> Fuzzer:
-        return Fuzzer(self._concrete)
-
-    def _fuzzed(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
-        fuzzer = self._fuzzer
-        for case in fuzzer.search(self._budget.within(max(deadline.left, _FIRST_FUZZ_SECONDS))):
-            yield from self._confirmed(case, "fuzz")
-
-    def _confirmed(self, case: Case, method: str) -> Iterator[FunctionVerdict]:
-        if finding := confirm(self._concrete, case, self._budget.within(_REPLAY_SECONDS)):
-            self._keep_reproducer(finding)
-            details = {"method": method, "reason": finding.reason, "witness": finding.witness}
-            yield verdict_on(self._edit, finding.verdict, **details)
-
-    def _keep_reproducer(self, finding: Finding) -> None:
-        if (folder := self._versions.request.repro) and finding.reproducer:
-            stem = re.sub(r"\W+", "_", f"{self._edit.file.removesuffix('.c')}_{self._edit.name}")
-            digest = zlib.crc32(content := finding.reproducer.encode("latin-1", "replace"))
-            path = folder / f"{stem[-150:]}_{digest:08x}.c"
-            path.write_bytes(content)
-            finding.witness.reproducer = str(path)
+    def _refuted(self, found: Refutation) -> FunctionVerdict:
+        edit, (method, finding) = self._edit, found
+        label = f"{edit.file.removesuffix('.c')}_{edit.name}"
+        found.keep_reproducer(self._versions.request.repro, label)
+        details = {"method": method, "reason": finding.reason, "witness": finding.witness}
+        return verdict_on(edit, finding.verdict, **details)
 
     def _proved(self, proof: Proof | None) -> FunctionVerdict:
         if proof is None:
             return self._unknown(self._proofs.failure)
-        mended = self._fuzzer.mended(self._budget.within(_MENDING_SECONDS))
-        if not self._fuzzer.clean_runs and not all(p.can_be_clean() for p in proof.products):
+        fuzzer = self._search.fuzzer
+        mended = fuzzer.mended(self._budget.within(_MENDING_SECONDS))
+        if not fuzzer.clean_runs and not all(p.can_be_clean() for p in proof.products):
             reason = "the old version faults or never ends on every input, so no input counts"
             return verdict_on(self._edit, Verdict.UNKNOWN, method=HOPELESS, reason=reason)
-        fixed = self._confirmed(mended, proof.method) if mended else iter(())
+        fixed = map(self._refuted, self._search.confirmed(mended, proof.method) if mended else ())
         return next(fixed, verdict_on(self._edit, Verdict.EQUIVALENT, method=proof.method))
 
     def _unknown(self, failure: Unproved | Unsupported | None) -> FunctionVerdict:
@@ -157,9 +123,3 @@ class Ladder:
         if isinstance(failure, Unsupported):
             verdict.remedy = failure.remedy or None
         return verdict
-
-    def _tried(self, depth: int) -> str:
-        parts = [f"none within {depth} iterations of each loop"] if depth else []
-        if fuzzer := self.__dict__.get("_fuzzer"):
-            parts.insert(0, f"no difference in {fuzzer.runs} runs ({fuzzer.clean_runs} counted)")
-        return "; ".join(parts)

@@ -28,7 +28,8 @@ def proof_by(product: Product, method: str | None = None) -> Proof:
 
 
 class Proofs:
-    def __init__(self, problem: Problem, effects: Effects) -> None:
+    def __init__(self, problem: Problem, effects: Effects, verifier: str = "auto") -> None:
+        self._verifier = verifier
         self._problem = problem
         self._effects = effects
         self._whole = Prover(problem, effects)

@@ -13,13 +13,14 @@ from itertools import combinations, islice
 from math import gcd
 
 from gitverify.ir import memory
-from gitverify.ir.integers import cast, eq, le, linear, lt, mul, neg, offset, shr, sub
-from gitverify.ir.sorts import MEMORY, POINTER, U8, U64, WORLD, unsigned
-from gitverify.ir.terms import FALSE, Term, and_, const, implies, ite, var
+from gitverify.ir.integers import cast, eq, le, linear, lt, mul, neg, offset, shr, split, sub
+from gitverify.ir.sorts import MEMORY, POINTER, U8, U64, WORLD, Sort, unsigned
+from gitverify.ir.terms import FALSE, Term, and_, by_age, const, implies, ite, subterms, var
 
 WRITES = ("store", "fill", "copy")
 _LARGEST_TABLE = 1100
 _MOST_CALL_PAIRS = 80
+_MOST_CELLS = 16
 
 
 def _gap(origin: Term, address: Term) -> Term:
@@ -56,7 +57,7 @@ def _look_up(load: Term) -> Term | None:
     stride = gcd(*strides.values()) or 1
     last = int(min(len(table.value[0]) - load.sort.size, place.high))
     places = range(first % stride, last + 1, stride)
-    if not places or len(places) > _LARGEST_TABLE:
+    if not strides or not places or len(places) > _LARGEST_TABLE:
         return None
     value = memory.table_entry(table, places[-1], load.sort)
     for at in reversed(places[:-1]):
@@ -95,9 +96,21 @@ def _written(write: Term, gap: Term, load: Term) -> Term:
 
 
 def _extensionality(a: Term, b: Term) -> Term:
-    witness = var(f"address#{a.id}#{b.id}", POINTER)
-    agree = eq(memory.load(a, witness, U8), memory.load(b, witness, U8))
-    return implies(agree, eq(a, b))
+    places = _aligned_differences(a, b) or [(var(f"address#{a.id}#{b.id}", POINTER), U8)]
+    agree = [eq(memory.load(a, *place), memory.load(b, *place)) for place in places]
+    return implies(and_(*agree), eq(a, b))
+
+
+def _aligned_differences(a: Term, b: Term) -> list[tuple[Term, Sort]]:
+    """All that may differ, if that is a few elements of one array: words are cheaper than bytes."""
+    shared = set(subterms((a,), (), memory.layers)).intersection(subterms((b,), (), memory.layers))
+    for base in sorted(shared, key=by_age, reverse=True)[:_MOST_CELLS]:
+        mine, theirs = (memory.written_cells(each, base) for each in (a, b))
+        if mine is not None and theirs is not None:
+            places = list(dict.fromkeys(mine + theirs))
+            arrays = {(split(address)[0], sort) for address, sort in places}
+            return places if len(arrays) == 1 and len(places) <= _MOST_CELLS else []
+    return []
 
 
 def lemmas(terms: Sequence[Term]) -> Iterator[Term]:

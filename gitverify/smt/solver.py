@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from enum import IntEnum
+from math import inf
 from typing import Literal, NamedTuple
 
 from gitverify.deadline import Deadline
@@ -15,20 +16,22 @@ from gitverify.smt import backend
 from gitverify.smt.bitvectors import BitVectors, is_hard
 from gitverify.smt.integers import Integers
 from gitverify.smt.memory import WRITES, lemmas
-from gitverify.smt.printer import FLOAT_OPS, Printer, Reading, Topic
+from gitverify.smt.printer import Printer, Reading, Topic
 
-_FIRST_SLICE = 0.25
+_FIRST_SLICE = 0.15
 _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
+_wasted = [0.0, 0.0]
+"""Seconds that bit-vectors and integers have spent on no answer. One proof's queries are alike."""
 _PREPARE = "simplify propagate-values solve-eqs"
 
 
 class Care(IntEnum):
     """How exact a reading must be before its model is believed."""
 
-    STRUCTURE = 0
-    """Any reading will do."""
+    INTEGERS = 0
+    """Exact for integers, and for accesses that do not overlap in part."""
     VALUES = 1
-    """Exact for integers and for accesses that do not overlap in part."""
+    """Also for the order and signs of floats."""
     EXACT = 2
 
 
@@ -42,22 +45,18 @@ class Answer(NamedTuple):
 
 def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
     ops = {term.op for term in terms}
-    floats = not ops.isdisjoint(FLOAT_OPS)
     hard = any(map(is_hard, terms))
     if any(term.sort is INTEGER for term in terms):
         return [Reading(True, 1, 1, 0)]
-    coarse = Reading(False, 0, 0, 0)
-    if care is Care.STRUCTURE:
-        return [coarse._replace(memory=1)]
-    readings = [Reading(False, 1, 1, 1), Reading(True, 1, 1, 0)]
     mixes_bits = any(
         term.op in ("band", "bor", "bxor", "shl", "shr") and term.args[1].op != "const"
         for term in terms
     )
-    if not mixes_bits and not floats:
-        readings.reverse()
-    if floats or hard or not ops.isdisjoint(WRITES):
-        readings.insert(0, coarse)
+    bits, numbers = Reading(False, 1, 1, int(care > Care.INTEGERS)), Reading(True, 1, 1, 0)
+    readings = [bits, numbers] if mixes_bits else [numbers, bits]
+    readings.sort(key=lambda reading: _wasted[reading.integers] // _FIRST_SLICE)
+    if hard or not ops.isdisjoint(WRITES):
+        readings.insert(0, Reading(readings[0].integers, 0, 0, 0))
     if care is Care.EXACT:
         readings.append(Reading(False, 1, 2, 2))
     return readings
@@ -69,7 +68,9 @@ def solve(
     care: Care = Care.EXACT,
     wanted: Sequence[Term] = (),
     with_reads: bool = False,
+    doubt: float = inf,
 ) -> Answer:
+    """After a model of an inexact reading, at most `doubt` seconds go to the finer ones."""
     if formula is FALSE:
         return Answer("unsat")
     if formula is TRUE and not wanted:
@@ -92,9 +93,12 @@ def solve(
             if answer.status == "sat":
                 gaps = printer.approximated
                 best = answer
+                deadline = deadline.within(doubt) if reading.memory else deadline
                 readings = [other for other in readings if _is_finer(other, reading, gaps)]
             elif answer.exact is False:
                 readings.remove(reading)
+            elif reading.floats < 2:
+                _wasted[reading.integers] += limit
         seconds *= 4
     return best
 

@@ -13,6 +13,7 @@ from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.terms import NULL, Term, apply, by_age, ite, var
 from gitverify.symbolic.effects import Effect, Effects
+from gitverify.symbolic.fusion import fuse_first_pair
 from gitverify.symbolic.inline import Policy, flatten, mentioned_objects
 from gitverify.symbolic.loops import Region, nest
 from gitverify.symbolic.objects import Objects
@@ -100,6 +101,8 @@ def _prepare_run(
                 survey.resolve(term.value)
         targets = list(survey.functions)[:_MOST_TARGETS]
         flat = flatten(run.program, run.function, policy._replace(targets=targets))
+    if policy.fuses:
+        fuse_first_pair(flat)
     # A changed function's address is harmless unless something opaque could call it.
     may_call_back = any(
         call.callee.op != "object" or effects.of(call.callee.value) >= Effect.ANYTHING

@@ -55,6 +55,8 @@ class Policy(NamedTuple):
     """Functions to try as the target of an indirect call."""
     summarises: Callable[[str], bool] = lambda key: False
     """Whether an unfolded recursive call should also say what the opaque call returns."""
+    fuses: bool = False
+    """Whether to fuse a pair of independent loops afterwards."""
 
 
 class _Frame(NamedTuple):
