@@ -4,8 +4,10 @@ from gitverify.deadline import Deadline
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.impact import Impact
 from gitverify.frontend.toolchain import Toolchain
+from gitverify.pipeline.request import Request
+from gitverify.pipeline.versions import Versions
 from gitverify.settings import Settings
-from gitverify.tree import FileChange
+from gitverify.tree import Change, FileChange
 
 TOOLCHAINS = {name: Toolchain((name,)) for name in ("cc", "gcc", "clang")}
 
@@ -39,3 +41,10 @@ def impact_of(before, changes, scratch, paths=(), renamed=None, seconds=60, **se
     ]
     old, new = (codebase_of(side, scratch, **settings) for side in (before, after))
     return Impact(old, new, files, paths, Deadline(seconds))
+
+
+def versions_of(before, changes, scratch, **settings):
+    """Every file in `changes` is in both versions."""
+    files = [FileChange(path, path) for path in changes]
+    change = Change(Files(before), Files({**before, **changes}), files)
+    return Versions(change, Request(Settings(**settings)), scratch, Deadline(60))

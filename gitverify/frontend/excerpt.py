@@ -7,7 +7,7 @@ and a call can reach no real function but those listed as native.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from gitverify.errors import Unsupported
@@ -40,9 +40,10 @@ def excerpt(
     variables: Collection[str],
     prefix: str,
     native: Collection[str],
+    respell: Callable[[Unit, Rewriting], None] = lambda unit, rewriting: None,
 ) -> Excerpt:
     """Functions and variables are given by key. A variable that they use comes along unasked."""
-    return _Cutter(codebase, prefix, native).cut(functions, variables)
+    return _Cutter(codebase, prefix, native, respell).cut(functions, variables)
 
 
 class _Symbol(NamedTuple):
@@ -53,7 +54,14 @@ class _Symbol(NamedTuple):
 
 
 class _Cutter:
-    def __init__(self, codebase: Codebase, prefix: str, native: Collection[str]) -> None:
+    def __init__(
+        self,
+        codebase: Codebase,
+        prefix: str,
+        native: Collection[str],
+        respell: Callable[[Unit, Rewriting], None],
+    ) -> None:
+        self.respell = respell
         self.codebase = codebase
         self.prefix = prefix
         self.native = native
@@ -172,6 +180,7 @@ class _Cutter:
                     yield f"int {self._identifier(unit, name)}(){self._label(unit, name)};"
             has_body = (unit, declaration) in self.bodies
             pieces = list(self._hoist_statics(unit, declaration, rewriting)) if has_body else []
+            self.respell(unit, rewriting)
             pieces.append(rewriting.text())
             if declaration.pack:
                 pieces = [f"#pragma pack(push, {declaration.pack})", *pieces, "#pragma pack(pop)"]

@@ -68,6 +68,29 @@ class Impact:
                 partners += map(pair.symbols, names)
         return {new.key: old.key for old, new in partners if old and new and old.key != new.key}
 
+    @cached_property
+    def changes_a_struct(self) -> bool:
+        return any(
+            not each.has_body and "{" in each.text and {"struct", "union"}.intersection(each.words)
+            for pair in self._survey.pairs.values()
+            if pair.old and pair.new
+            for name in pair.edited
+            for each in pair.new.declarations(name)
+        )
+
+    def counterpart(self, unit: Unit, name: str, is_old: bool) -> Unit | None:
+        """The unit that has the other version's declaration of a type or variable."""
+        with suppress(Unsupported):
+            pair = self._survey.pair(unit.path)
+            if (other := pair.new if is_old else pair.old) and other.declarations(name):
+                return other
+        files = {each.file for each in unit.declarations(name)}
+        others = (pair.new if is_old else pair.old for pair in self._survey.pairs.values())
+        return next(
+            (u for u in others if u and any(each.file in files for each in u.declarations(name))),
+            None,
+        )
+
     def find(self, name: str) -> list[Edit]:
         """The functions of this name, changed or not. Those in affected files hide any others."""
 

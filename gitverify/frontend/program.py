@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from gitverify.errors import Unsupported, UsageError
 from gitverify.frontend.codebase import Codebase, Definition
@@ -19,6 +19,9 @@ from gitverify.frontend.unit import Unit
 from gitverify.ir.graph import Function
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX, Excerpt, Variable
 from gitverify.ir.terms import Term, address_of
+
+if TYPE_CHECKING:
+    from gitverify.frontend.rewriting import Rewriting
 
 _Made = TypeVar("_Made", Function, Variable)
 _RECURSION_LIMIT = 50_000
@@ -102,12 +105,16 @@ class SourceProgram:
             foreign = (LIBC_PREFIX, STRING_PREFIX, ASM_PREFIX)
             return [self._own_key(key) for key in keys if not key.startswith(foreign)]
 
-        cut = excerpt(self.codebase, own(functions), own(variables), prefix, registry.names())
+        native = registry.names()
+        cut = excerpt(self.codebase, own(functions), own(variables), prefix, native, self._respell)
         names, undefined = (
             {self.key(key): name for key, name in table.items()}
             for table in (cut.names, cut.undefined)
         )
         return Excerpt(cut.text, names, undefined)
+
+    def _respell(self, unit: Unit, rewriting: Rewriting) -> None:
+        """A declaration is compiled as it stands, unless a subclass lays structs out anew."""
 
     # What lowering asks of its linker.
 

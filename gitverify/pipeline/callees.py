@@ -71,6 +71,8 @@ class Callees:
             problem = versions.problem(*versions.functions(key, key), self.differs)
         except Misfit:
             return False
+        if versions.doubt(problem):
+            return False
         proofs = Proofs(problem, versions.effects)
         return _is_uniform(problem) and self._holds_assuming(
             key, lambda: proofs.quickly(deadline.within(_SECONDS_A_CALLEE)) is not None

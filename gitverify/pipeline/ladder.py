@@ -97,6 +97,10 @@ class Ladder:
         callees.assume_alike(problem)
         return Proofs(problem, self._versions.effects, self._verifier)
 
+    @cached_property
+    def _doubt(self) -> Unsupported | None:
+        return self._versions.doubt(self._build_problem(lambda key: True))
+
     def _refuted(self, found: Refutation) -> FunctionVerdict:
         edit, (method, finding) = self._edit, found
         label = f"{edit.file.removesuffix('.c')}_{edit.name}"
@@ -105,8 +109,8 @@ class Ladder:
         return verdict_on(edit, finding.verdict, **details)
 
     def _proved(self, proof: Proof | None) -> FunctionVerdict:
-        if proof is None:
-            return self._unknown(self._proofs.failure)
+        if proof is None or self._doubt:
+            return self._unknown(self._doubt or self._proofs.failure)
         fuzzer = self._search.fuzzer
         mended = fuzzer.mended(self._budget.within(_MENDING_SECONDS))
         if not fuzzer.clean_runs and not all(p.can_be_clean() for p in proof.products):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gitverify.deadline import Deadline
@@ -14,6 +14,8 @@ from gitverify.frontend.toolchain import Toolchain
 from gitverify.ir.ctype import Array, CType, Record, Void
 from gitverify.ir.graph import Function
 from gitverify.ir.problem import Problem, equivalence
+from gitverify.ir.sameness import same_graph
+from gitverify.pipeline.layouts import Layouts
 from gitverify.pipeline.request import Request
 from gitverify.symbolic.effects import Effects
 from gitverify.tree import Change
@@ -33,11 +35,14 @@ class Versions:
         ]
         old, new = self.codebases
         self.impact = Impact(old, new, change.files, request.paths, deadline)
-        self.old, self.new = SourceProgram(old), SourceProgram(new, self.impact.renames)
+        self._layouts = Layouts(old, new, self.impact)
+        self.old, self.new = self._layouts.preferred
         self.effects = Effects((self.old, self.new))
 
     def functions(self, old_key: str, new_key: str) -> tuple[Function, Function]:
-        old, new = self.old.function(old_key), self.new.function(new_key)
+        """In the struct layouts that suit them. See `doubt` before trusting a proof."""
+        before, after = self._programs(old_key, new_key)
+        old, new = before.function(old_key), after.function(new_key)
         if old is None or new is None:
             raise Unsupported("it has a body in one version only")
         if misfit := _misfit(old, new):
@@ -45,13 +50,36 @@ class Versions:
         return old, new
 
     def problem(self, old: Function, new: Function, differs: Callable[[str], bool]) -> Problem:
-        return equivalence((self.old, old), (self.new, new), differs)
+        before, after = self._programs(old.key, new.key)
+        if before is self.old:
+            return equivalence((before, old), (after, new), differs)
+        # That a callee is alike member by member does not make it alike byte by byte.
+        is_affected = self._layouts.is_affected
+        return equivalence((before, old), (after, new), lambda k: is_affected(k) or differs(k))
+
+    def doubt(self, problem: Problem) -> Unsupported | None:
+        """Why a proof of this problem would not count. A witness counts all the same."""
+        return self._layouts.doubt(*(run.function.key for run in problem.runs))
+
+    def identical(self, old_key: str, new_key: str) -> bool:
+        """Whether the graphs are the same, given that the keys in them mean the same."""
+        try:
+            old = self.old.function(old_key)
+            new = old and self.new.function(new_key)
+        except Unsupported:
+            return False
+        return bool(old and new and same_graph(old, new))
+
+    def _programs(self, old_key: str, new_key: str) -> Sequence[SourceProgram]:
+        layouts = self._layouts
+        return layouts.real if layouts.obstacle(old_key, new_key) else layouts.preferred
 
     def with_requirements(self, problem: Problem) -> Problem:
         """Limits a problem to the inputs that the settings say callers pass."""
         old, new = problem.runs
+        program, _ = self._programs(old.function.key, new.function.key)
         requires = [
-            old._replace(function=self.old.condition(old.function.key, entry.requires))
+            old._replace(function=program.condition(old.function.key, entry.requires))
             for entry in self.request.settings.function
             if entry.requires and entry.name in (old.function.name, new.function.name)
         ]

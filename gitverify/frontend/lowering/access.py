@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gitverify.errors import Unsupported
-from gitverify.frontend.lowering import operators, types
+from gitverify.frontend.lowering import exposure, operators, types
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
 from gitverify.frontend.lowering.types import Type
 from gitverify.ir import integers
-from gitverify.ir.ctype import Pointer, Scalar, leaves
+from gitverify.ir.ctype import BYTE, Pointer, Scalar, leaves
 from gitverify.ir.graph import Access, Copy, Declare, Fault, Load, Store
 from gitverify.ir.integers import bitwise, cast, offset, shl, shr
 from gitverify.ir.sorts import Sort, integer, unsigned
@@ -54,7 +54,10 @@ def read(ctx: Context, place: Place) -> Value:
     if place.storage == "register":
         ctx.effects.append(("read", place.term))
         ctx.mention(place.term, TRUE)
+        if origin := ctx.origins.get(place.term):
+            own = own._replace(origin=origin)
         return Value(place.term, own.unqualified)
+    exposure.use(own)
     if own.kind in ("array", "function"):
         return Value(place.term, types.decayed(own))
     if own.kind == "void":
@@ -80,8 +83,16 @@ def write(ctx: Context, place: Place, value: Value) -> Value:
         ctx.affect(("write", place.term))
         ctx.unsettled.add(place.term)
         ctx.assign(place.term, value.term)
-        return value if value.term.op == "const" else Value(place.term, place.type)
+        if value.type.origin:
+            ctx.origins[place.term] = value.type.origin
+        return value if value.term.op == "const" else Value(place.term, value.type)
     touch(ctx, place)
+    if exposure.is_dropped(ctx, place, value):
+        # The memory has to be there all the same.
+        load(ctx, place.term, Access(BYTE, copying=True, within=place.within))
+        if not place.type.is_scalar:
+            return value
+        return _held(ctx, place, _narrowed(place, value.term))
     if place.type.kind == "record":
         if value.parts is None and not _has_volatile_part(place.type):
             ctx.emit(Copy(place.term, value.term, place.type.size_term))
@@ -92,7 +103,11 @@ def write(ctx: Context, place: Place, value: Value) -> Value:
     access = _access(place)
     term = cast(value.term, access.type.sort)
     store(ctx, place.term, term, access, place.bits)
-    return _held(ctx, place, _extended(term, place.bits[1], term.sort) if place.bits else term)
+    return _held(ctx, place, _narrowed(place, term))
+
+
+def _narrowed(place: Place, term: Term) -> Term:
+    return _extended(term, place.bits[1], term.sort) if place.bits else term
 
 
 def parts(ctx: Context, value: Value) -> tuple[Term, ...]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gitverify.errors import Unsupported
 from gitverify.frontend.libc import registry
-from gitverify.frontend.lowering import access, expressions, operators, sequencing, types
+from gitverify.frontend.lowering import access, exposure, expressions, operators, sequencing, types
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
 from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import Type
@@ -27,6 +27,11 @@ _RETURN_TWICE = frozenset({"setjmp", "sigsetjmp", "vfork", "getcontext", "savect
 
 def call(ctx: Context, node: Node, is_used: bool = True) -> Place | Value:
     ctx.at = node.coord or ctx.at
+    with exposure.calling(ctx, node) as made:
+        return exposure.allocated(_call(ctx, node, is_used), made)
+
+
+def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
     operands = node.args.exprs if node.args else []
     if type(node.name) is not c_ast.ID:
         return _indirect(ctx, node, operands, is_used)
@@ -50,7 +55,9 @@ def call(ctx: Context, node: Node, is_used: bool = True) -> Place | Value:
         raise Unsupported(f"{name} returns twice")
     own = symbol.type if symbol else types.function_of(ctx.target.int, None)
     callee = Value(linker.address(ctx.file, name, own), types.pointer_to(own))
-    result = invoke(ctx, callee, arguments(ctx, operands), is_used)
+    values = arguments(ctx, operands)
+    exposure.passed(ctx, values, own, lambda: not linker.defines(ctx.file, name))
+    result = invoke(ctx, callee, values, is_used)
     if "noreturn" in attributes or name in _NEVER_RETURN:
         if not linker.defines(ctx.file, name):
             ctx.jump(HALT)
@@ -90,11 +97,13 @@ def arguments(ctx: Context, operands: Sequence[Node], count: int | None = None) 
 def _indirect(ctx: Context, node: Node, operands: Sequence[Node], is_used: bool) -> Value:
     # GCC finds the callee before it turns to the last argument.
     *values, callee = arguments(ctx, [*operands, node.name])
+    exposure.passed(ctx, values, callee.type.target, lambda: False)
     return invoke(ctx, callee, values, is_used)
 
 
 def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used: bool) -> Value:
     values = arguments(ctx, operands, len(own.parameters or ()))
+    exposure.passed(ctx, values, own, lambda: True)
     model = registry.MODELS.get(name)
     if model is None:
         linker = ctx.file.linker

@@ -77,6 +77,14 @@ class Context(Builder):
         self.conflicts: list[str] = []
         self.is_reversed = False
         """Whether unsequenced operands that interfere go in the opposite order to GCC's."""
+        self.discarded: Node = None
+        """The latest expression whose value is not used."""
+        self.harmless_sizes: set[Node] = set()
+        """Each `sizeof` that may measure a merged struct."""
+        self.is_handling_whole = False
+        """Whether the call at hand allocates, frees, clears or copies whole objects."""
+        self.origins: dict[Term, Type] = {}
+        """The `origin` of what each pointer in a register was set to."""
 
     def affect(self, effect: Effect) -> None:
         self.effects.append(effect)

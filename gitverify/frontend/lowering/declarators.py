@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from gitverify.errors import Unsupported
-from gitverify.frontend.lowering import expressions, operators, scope, types
+from gitverify.frontend.lowering import exposure, expressions, operators, scope, types
 from gitverify.frontend.lowering.layout import Aggregate, Plan, Request
 from gitverify.frontend.lowering.syntax import Attribute, Node, attributes_on, c_ast
 from gitverify.frontend.lowering.types import TYPE_WORDS, VOID, Type
@@ -51,7 +51,10 @@ def resolve(ctx: Context, node: Node) -> Type:
 
 def operand_type(ctx: Context, node: Node) -> Type:
     """The type that `sizeof` or `typeof` is applied to."""
-    return resolve(ctx, node) if type(node) is c_ast.Typename else expressions.type_of(ctx, node)
+    if type(node) is c_ast.Typename:
+        return resolve(ctx, node)
+    exposure.use(own := expressions.type_of(ctx, node))
+    return own
 
 
 def _qualified(base: Type, written: list[str] | None) -> Type:
@@ -247,6 +250,7 @@ def _tagged(ctx: Context, node: Node) -> Type:
         result = _enumeration(ctx, node)
     elif home is ctx.file:
         result = record(tag, lambda: plan(type(ctx)(ctx.file, node.coord, ctx.packing), node))
+        ctx.file.records.append(result.record)
     else:
         result = home.tags.get(tag) or record(tag, lambda: None)
     home.defined[node] = result

@@ -11,6 +11,7 @@ from gitverify.frontend.lowering import (
     calls,
     conditions,
     declarators,
+    exposure,
     initialisers,
     literals,
     operators,
@@ -68,6 +69,7 @@ def loaded(ctx: Context, found: Place | Value, node: Node) -> Value:
 
 def discard(ctx: Context, node: Node) -> None:
     """Evaluate for the effects alone."""
+    ctx.discarded = node
     match node:
         case c_ast.FuncCall():
             found: Place | Value = calls.call(ctx, node, is_used=False)
@@ -137,6 +139,7 @@ def _literal(text: str, target: Target) -> Value:
 def _binary(ctx: Context, node: Node) -> Value:
     if node.op in ("&&", "||"):
         return conditions.logical(ctx, node)
+    exposure.quotient(ctx, node)
     # GCC moves a lone variable to the right of an operator that can be turned around.
     symbol = ctx.scope.find(node.left.name) if type(node.left) is c_ast.ID else None
     is_number = symbol is not None and symbol.type.kind in ("int", "float")
@@ -156,11 +159,13 @@ def _unary(ctx: Context, node: Node) -> Place | Value:
         case "!":
             return conditions.logical(ctx, node)
         case "sizeof":
-            return Value(declarators.operand_type(ctx, node.expr).size_term, ctx.target.size_t)
+            exposure.measured(ctx, node, own := declarators.operand_type(ctx, node.expr))
+            return Value(own.size_term, ctx.target.size_t)
         case "_Alignof":
             if type(node.expr) is not c_ast.Typename:
                 raise Unsupported("the alignment of an expression")
-            return Value(const(declarators.resolve(ctx, node.expr).align, U64), ctx.target.size_t)
+            exposure.measured(ctx, node, own := declarators.resolve(ctx, node.expr))
+            return Value(const(own.align, U64), ctx.target.size_t)
         case "++" | "--" | "p++" | "p--":
             return _step(ctx, node, node.op[-1], keep_old=node.op[0] == "p")
     return operators.unary(ctx, node.op, value(ctx, node.expr))
@@ -168,7 +173,10 @@ def _unary(ctx: Context, node: Node) -> Place | Value:
 
 def _step(ctx: Context, node: Node, op: str, keep_old: bool) -> Value:
     target = places.place(ctx, node.expr)
-    old, one = loaded(ctx, target, node), _literal("1", ctx.target)
+    one = _literal("1", ctx.target)
+    if exposure.is_idle_update(ctx, node, target):
+        return access.write(ctx, target, one)
+    old = loaded(ctx, target, node)
     own = target.type
     # Where the step can be undone exactly, the old value needs no register of its own.
     is_exact = own.kind == "pointer" or (
@@ -195,7 +203,9 @@ def _assignment(ctx: Context, node: Node) -> Value:
     ctx.at = node.coord or ctx.at
     if target.storage == "register" and target.term in ctx.unsettled:
         raise sequencing.unsequenced_write(target.term)
-    if node.op != "=":
+    cannot_fault = node.op[0] in "+-|&^" and source.type.kind == "int" and source.type.size <= 4
+    cannot_fault |= node.op[0] in "+-" and source.type.name.startswith("unsigned")
+    if node.op != "=" and not (cannot_fault and exposure.is_idle_update(ctx, node, target)):
         source = operators.binary(ctx, node.op[:-1], access.read(ctx, target), source)
         target = target._replace(bounds=())
     return access.write(ctx, target, source)

@@ -7,10 +7,18 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from gitverify.errors import Unsupported
-from gitverify.frontend.lowering import access, declarators, expressions, literals, operators, types
+from gitverify.frontend.lowering import (
+    access,
+    declarators,
+    exposure,
+    expressions,
+    literals,
+    operators,
+    types,
+)
 from gitverify.frontend.lowering.context import Context, Place, Value
 from gitverify.frontend.lowering.syntax import Node, c_ast, range_ends
-from gitverify.frontend.lowering.types import Type
+from gitverify.frontend.lowering.types import RETYPED, UNPAIRED, Type
 from gitverify.frontend.lowering.uninitialised import zero
 from gitverify.ir.graph import Copy, Fill
 from gitverify.ir.integers import cast, offset, split
@@ -40,7 +48,10 @@ class _Part(NamedTuple):
             return _Part(element, self.offset + index * element.size) if is_inside else None
         self.type.record.require_complete()
         for _, own, start, bits in self.type.record.members[index : index + 1]:
-            return _Part(own, self.offset + start, bits)
+            if self.type.record.is_union:
+                exposure.union(self.type)
+            marks = self.type.qualifiers & {UNPAIRED, RETYPED}
+            return _Part(own.qualified(marks), self.offset + start, bits)
         return None
 
 
@@ -96,6 +107,8 @@ class _Matcher:
             if not stack:
                 stack = [(whole, 1 << 64)]
                 continue
+            if not path and stack[-1][0].type.kind == "record":
+                stack[-1][0].type.record.is_listed = True
             part = self._take(stack)
             while type(item) is not c_ast.InitList and not self._takes_whole(part.type, item):
                 stack.append((part, 0))
@@ -157,7 +170,8 @@ def initialise(ctx: Context, place: Place, initialiser: Node) -> None:
         first = expressions.value(ctx, items[0][1]) if items else Value(zero(own.sort), own)
         access.write(ctx, place, first)
         return
-    covered = sum(_stored_size(ctx, part, node) for part, node in items if not part.bits)
+    stored = (item for item in items if not (item[0].bits or UNPAIRED in item[0].type.qualifiers))
+    covered = sum(_stored_size(ctx, *item) for item in stored)
     if covered != own.size or any(a[0].span[1] > b[0].span[0] for a, b in pairwise(items)):
         ctx.emit(Fill(place.term, const(0, U8), own.size_term))
     values: dict[Node, Value] = {}
@@ -165,10 +179,11 @@ def initialise(ctx: Context, place: Place, initialiser: Node) -> None:
         address = offset(place.term, part.offset)
         if node not in values:
             values[node] = expressions.value(ctx, node)
-        if _is_text(part.type, node):
+        target = Place(address, part.type, bits=part.bits)
+        if not _is_text(part.type, node):
+            access.write(ctx, target, values[node])
+        elif not exposure.is_dropped(ctx, target, values[node]):
             ctx.emit(Copy(address, values[node].term, const(_stored_size(ctx, part, node), U64)))
-        else:
-            access.write(ctx, Place(address, part.type, bits=part.bits), values[node])
         ctx.unsettled.clear()
 
 
@@ -233,6 +248,9 @@ def _draw(
     ctx: Context, whole: _Part, initialiser: Node, data: bytearray, pointers: dict[int, Term]
 ) -> None:
     for part, node in _Matcher(ctx, whole.type, initialiser).items:
+        if UNPAIRED in part.type.qualifiers and RETYPED not in part.type.qualifiers:
+            continue
+        exposure.use(part.type)
         part = part._replace(offset=whole.offset + part.offset)
         first, end = part.span
         start, stop = first // 8, (end + 7) // 8

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Literal
 
 from gitverify.errors import Unsupported
-from gitverify.frontend.lowering import literals
+from gitverify.frontend.lowering import exposure, literals
 from gitverify.frontend.lowering.context import NOTHING, Context, Value
 from gitverify.frontend.lowering.types import Type, width
 from gitverify.ir import floats, integers
 from gitverify.ir.graph import Fault
 from gitverify.ir.integers import cast, eq, le, lt
-from gitverify.ir.sorts import BOOL, EXTENDED, F32, I64, INTEGER, U64, Sort, unsigned
+from gitverify.ir.sorts import BOOL, EXTENDED, F32, I64, INTEGER, POINTER, U64, Sort, unsigned
 from gitverify.ir.terms import Op, Term, and_, const, ite, not_
 
 COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
@@ -51,6 +51,7 @@ def convert(ctx: Context, value: Value, to: Type) -> Value:
             raise Unsupported(to.cause or "a conversion to a struct, union or array")
         return value
     term = _scalar(value)
+    to = exposure.converted(ctx, value, to)
     if to.name == "_Bool":
         return Value(term if source.name == "_Bool" else cast(truth(value), to.sort), to)
     if source.name == "_Bool":
@@ -96,9 +97,8 @@ def compare(ctx: Context, op: str, a: Value, b: Value) -> Term:
     if op[0] == ">":
         return compare(ctx, op.replace(">", "<"), b, a)
     if "pointer" in (a.type.kind, b.type.kind):
-        common = a.type if a.type.kind == "pointer" else b.type
-    else:
-        common = ctx.target.common(a.type, b.type)
+        return _INTEGER_ORDER[op](cast(_scalar(a), POINTER), cast(_scalar(b), POINTER))
+    common = ctx.target.common(a.type, b.type)
     x, y = convert(ctx, a, common).term, convert(ctx, b, common).term
     if common.kind == "float":
         return floats.compare(_FLOAT_ORDER[op], x, y)

@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from gitverify.errors import Unsupported
-from gitverify.frontend.lowering import access, expressions, literals, operators, sequencing, types
+from gitverify.frontend.lowering import (
+    access,
+    exposure,
+    expressions,
+    literals,
+    operators,
+    sequencing,
+    types,
+)
 from gitverify.frontend.lowering.context import Context, Place, Value
 from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.ir.integers import offset
@@ -61,7 +69,8 @@ def address(ctx: Context, node: Node) -> Value:
         # This graph is void: the function is lowered again, with the variable in memory.
         ctx.in_memory.add(ctx.flow.declarations[found.term])
         found = found._replace(term=ctx.temporary(NULL.sort))
-    return Value(found.term, types.pointer_to(found.type))
+    exposure.use(found.type)
+    return Value(found.term, exposure.pointer_to_part(ctx, node, types.pointer_to(found.type)))
 
 
 def member(ctx: Context, node: Node) -> Place:
@@ -78,6 +87,7 @@ def member(ctx: Context, node: Node) -> Place:
 
 
 def _member_at(whole: Place, position: int) -> Place:
+    exposure.member(whole)
     record = whole.type.record
     _, own, start, bits = record.members[position]
     is_last = record.is_union or position == len(record.members) - 1

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os.path import isabs
 from typing import Literal, NamedTuple, Protocol
 
 from gitverify.errors import Unsupported
 from gitverify.frontend.declaration import Declaration
-from gitverify.frontend.lowering import context, declarators, initialisers, syntax
+from gitverify.frontend.lowering import context, declarators, initialisers, merging, syntax
+from gitverify.frontend.lowering.layout import Aggregate
 from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import Target, Type
 from gitverify.frontend.tokens import Token
@@ -68,12 +69,26 @@ class Scope:
         return self.tags.get(tag) or (self.parent.find_tag(tag) if self.parent else None)
 
 
+class Twin(NamedTuple):
+    """Leads to the other version's structs, so that layouts can be merged."""
+
+    is_old: bool
+    """Whether this is the old version."""
+    scope_of: Callable[[str], FileScope | None]
+    """The scope that has the other version of a name or tag, unless it is unchanged."""
+
+
 class FileScope(Scope):
-    def __init__(self, source: Source, target: Target, linker: Linker) -> None:
+    def __init__(
+        self, source: Source, target: Target, linker: Linker, twin: Twin | None = None
+    ) -> None:
         super().__init__(None)
         self.source = source
         self.target = target
         self.linker = linker
+        self.twin = twin
+        self.records: list[Aggregate] = []
+        """The structs and unions that it defines, as far as they have been met."""
         self._pending: set[str] = set()
 
     def parsed(self, declaration: Declaration, with_body: bool = False) -> list[Node]:
@@ -108,11 +123,33 @@ class FileScope(Scope):
             nodes = self.parsed(declaration)
             own = [node for node in nodes if _declared_name(node) == name]
             ctx = self.new_context(declaration)
+            if own and self.twin and "{" in declaration.head:
+                self._pair_anonymous(declaration, nodes)
             for node in own:
                 self._merge(ctx, name, node, is_system=isabs(declaration.file))
             for enum in () if own else _specifiers(nodes):
                 if type(enum) is c_ast.Enum and name in declarators.enumerator_names(enum):
                     declarators.resolve(ctx, enum)
+
+    def _pair_anonymous(self, declaration: Declaration, nodes: Sequence[Node]) -> None:
+        """A struct without a tag goes by the typedefs and variables that are declared with it."""
+        assert self.twin
+        for name in filter(None, map(_declared_name, nodes)):
+            if other := self.twin.scope_of(name):
+                mine = self._spelt(declaration, name)
+                for each in other.source.declarations(name):
+                    if mine and (theirs := other._spelt(each, name)):
+                        merging.pair_anonymous(*(mine, theirs)[:: 1 if self.twin.is_old else -1])
+
+    def _spelt(self, declaration: Declaration, name: str) -> Type | None:
+        """The struct that a declaration of a typedef or variable defines, not yet laid out."""
+        for node in self.parsed(declaration):
+            if _declared_name(node) == name and type(node) is not c_ast.FuncDef:
+                while hasattr(node, "type"):
+                    node = node.type
+                if type(node) in (c_ast.Struct, c_ast.Union) and node.decls is not None:
+                    return declarators.resolve(self.new_context(declaration), node)
+        return None
 
     def _merge(self, ctx: context.Context, name: str, node: Node, is_system: bool) -> None:
         known = self.names.get(name)
@@ -148,7 +185,14 @@ class FileScope(Scope):
                             self.new_context(found), self._body(found, tag)
                         ),
                     )
+                    self._pair_tagged(tag)
         return self.tags.get(tag)
+
+    def _pair_tagged(self, tag: str) -> None:
+        mine = self.tags[tag].record
+        self.records.append(mine)
+        if self.twin and (other := self.twin.scope_of(tag)) and (theirs := other.find_tag(tag)):
+            merging.pair(*(mine, theirs.record)[:: 1 if self.twin.is_old else -1])
 
     def _body(self, declaration: Declaration, tag: str) -> Node:
         for node in _specifiers(self.parsed(declaration)):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from gitverify.frontend.lowering.layout import Aggregate
 
 Kind = Literal["void", "int", "float", "pointer", "array", "record", "function", "opaque"]
+UNPAIRED, RETYPED = "unpaired", "retyped"
+"""Qualify a member of a merged struct: one that the other version lacks, or has in another form."""
 
 
 class Type(NamedTuple):
@@ -32,6 +34,8 @@ class Type(NamedTuple):
     """The size of a variable-length array."""
     cause: str = ""
     """Why an opaque type cannot be modelled."""
+    origin: Type | None = None
+    """Where layouts are merged: what a `void *` came from, or whose member a pointer points to."""
 
     @property
     def target(self) -> Type:
@@ -135,6 +139,13 @@ def opaque(cause: str, size: int = 0, align: int = 1) -> Type:
     record = Record(cause, is_union=True)
     record.size, record.align, record.fields = size, align, () if size else None
     return Type("opaque", record, cause=cause)
+
+
+def innermost(declared: Type) -> Type:
+    """The element of an array of any rank; any other type itself."""
+    while declared.kind == "array":
+        declared = declared.target
+    return declared
 
 
 def decayed(declared: Type) -> Type:
