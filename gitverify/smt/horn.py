@@ -140,7 +140,8 @@ def solve(rules: Sequence[Rule], seconds: float) -> Outcome:
         return Outcome()
     signatures, model = _signatures(rules), {}
     try:
-        for _, name, parameters, _, formula in _parse(run("(get-model)")):
+        for definition in _parse(run("(get-model)")):
+            name, parameters, formula = definition[1], definition[2], definition[4]
             if isinstance(name, str) and name in signatures:
                 bound = zip(parameters, map(_as_integer, signatures[name]), strict=True)
                 model[name] = _term(formula, {str(p[0]): term for p, term in bound if term})

@@ -13,16 +13,18 @@ from the old version's ending, or in a predicate that assumes nothing, from a ra
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from gitverify.check.facts import Facts
 from gitverify.check.horn.procedures import Procedure, System, is_clean
 from gitverify.check.product import Cursor, Product, Unproved
 from gitverify.deadline import Deadline
+from gitverify.ir.graph import ORDER_PREFIX
 from gitverify.ir.integers import eq, le, lt
 from gitverify.ir.ranges import is_defined
 from gitverify.ir.rewrite import Substitution, substitute
-from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, implies, not_, subterms, var
+from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, implies, not_, or_, subterms, var
 from gitverify.smt.solver import Care
 
 
@@ -39,7 +41,8 @@ class Predicate:
     def admits(self, term: Term) -> bool:
         """Whether a term is about these calls alone, and has a value whatever their arguments."""
         return all(
-            part in self.slots if part.op == "var" else is_defined(part) is TRUE
+            is_defined(part) is TRUE
+            and (part.op != "var" or part in self.slots or part.value.startswith(ORDER_PREFIX))
             for part in subterms((term,))
         )
 
@@ -102,6 +105,10 @@ class Clause:
             self.roots = [Atom(member, call, TRUE, assumed, 0) for member, call, assumed in parts]
             self._known.append(head.given)
 
+    @property
+    def atoms(self) -> list[Atom]:
+        return list(dict.fromkeys(chain(self.roots, *self.unfolded.values())))
+
     def unfold(self, atom: Atom) -> list[Atom]:
         """State what a call does, and give the calls that it makes."""
         if atom not in self.unfolded:
@@ -121,19 +128,22 @@ class Clause:
     def _atoms(
         self, checks: Iterable[tuple[Term, Term]], reached: Term, is_assumed: bool, depth: int
     ) -> list[Atom]:
-        atoms = []
+        calls: dict[tuple[Procedure, Term], list[Term]] = {}
+        passed = TRUE
         for guard, condition in checks:
             if callee := self.system.callee(condition):
-                call = condition.args[0]
-                atoms.append(Atom(callee, call, and_(reached, guard), is_assumed, depth))
+                calls.setdefault((callee, condition.args[0]), []).append(and_(passed, guard))
             if not is_assumed:
-                reached = and_(reached, implies(guard, condition))
-        return list(dict.fromkeys(atoms))
+                passed = and_(passed, implies(guard, condition))
+        return [
+            Atom(*call, and_(reached, or_(*guards)), is_assumed, depth)
+            for call, guards in calls.items()
+        ]
 
     def fold(self, predicate: Predicate, atoms: Sequence[Atom]) -> Fold | None:
         """None if that would be circular."""
         head = self.head
-        own = set(self.roots).union(*self.unfolded.values())
+        own = set(self.atoms)
         if [a.procedure for a in atoms] != list(predicate.members) or not own.issuperset(atoms):
             return None
         needs_rank = predicate is head and not any(predicate.assumed)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import ENTRY, EXIT, Call, Edge, Fault, Function
-from gitverify.ir.integers import eq
+from gitverify.ir.integers import eq, offset, split
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import Program
-from gitverify.ir.sorts import BOOL, U8, WORLD, Sort
+from gitverify.ir.sorts import BOOL, POINTER, U8, U64, WORLD, Sort
 from gitverify.ir.terms import (
     FALSE,
     TRUE,
@@ -40,6 +40,7 @@ from gitverify.symbolic.objects import Objects
 from gitverify.symbolic.steps import HEAP, INITIAL_STATE, SHARED, Reach, call_result, memory_after
 from gitverify.symbolic.walker import Checked, Log, Outcome, State, Walker
 
+DISTANCE_SUFFIX = " moved"
 _MOST_FUNCTIONS = 24
 _MOST_NODES = 2500
 _EXIT_TAKEN = var("exit", U8)
@@ -142,13 +143,21 @@ class _Loop(Procedure):
         for check in (check for step in steps for check in step.checks):
             terms += (*check[:2], HEAP) if isinstance(check, Reach) else (check.condition,)
         self.inputs = sorted(flow.live[loop.head].intersection(variables(*terms)), key=by_age)
+        # A pointer goes in as its root and a distance, since what may be accessed is said of roots.
+        self._distances = {
+            r: var(r.value + DISTANCE_SUFFIX, U64) for r in self.inputs if r.sort is POINTER
+        }
+        self.inputs += self._distances.values()
         written = {register for step in steps for register, _ in step.updates}
         needed = {register for node in self._exits for register in flow.live[node]}
         self.outputs = sorted(written & needed, key=by_age)
         self.outputs += [_EXIT_TAKEN] if len(self._exits) > 1 else []
 
     def enter(self, state: State, checks: list[Checked]) -> list[Term]:
-        call = self.call([state.values.get(register, register) for register in self.inputs])
+        passed = {register: state.values.get(register, register) for register in self.inputs}
+        for pointer, distance in self._distances.items():
+            passed[pointer], passed[distance] = split(passed[pointer])
+        call = self.call(list(passed.values()))
         place = self.flow.place(self._loop)
         checks.append(Checked(state.guard, is_clean(call), Fault.ENDLESS, *place))
         return self.results(call)
@@ -162,6 +171,8 @@ class _Loop(Procedure):
         yield from ((node, after) for node in self._exits[-1:])
 
     def _execute(self, values: dict[Term, Term]) -> Body:
+        for pointer, distance in self._distances.items():
+            values[pointer] = offset(values[pointer], values.pop(distance))
         checks, outcome = self._walk(self._loop, values)
         ways = [(state.guard, self._at_exit(node, state)) for node, state in outcome.exits]
         if outcome.again:
@@ -210,8 +221,9 @@ class System:
 
     def callee(self, condition: Term) -> Procedure | None:
         """The procedure of which a check says that a call is clean."""
-        if condition.op == "apply" and condition.args and condition is is_clean(condition.args[0]):
-            return self.procedures.get(condition.args[0].args[0])
+        call = condition.args[0] if condition.op == "apply" and condition.args else None
+        if call and call.sort is WORLD and call.args and condition is is_clean(call):
+            return self.procedures.get(call.args[0])
         return None
 
     def call_loop(self, walker: Walker, region: Region) -> None:

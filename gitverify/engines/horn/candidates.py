@@ -7,16 +7,17 @@ from contextlib import suppress
 from itertools import combinations, permutations, product
 
 from gitverify.check.horn.clauses import Meaning, Predicate
-from gitverify.check.horn.procedures import is_clean
+from gitverify.check.horn.procedures import DISTANCE_SUFFIX, is_clean
 from gitverify.engines import nullspace
 from gitverify.engines.horn.samples import NoValue, Row
-from gitverify.ir.integers import add, bit_not, bitwise, cast, eq, le, lt, mul, sub
+from gitverify.ir.integers import add, bit_not, bitwise, cast, eq, le, lt, mul, offset, rem, sub
 from gitverify.ir.ranges import Monomial, at_most, is_zero, polynomial
-from gitverify.ir.sorts import BOOL, POINTER, U64, unsigned
+from gitverify.ir.sorts import BOOL, POINTER, U64, integer, unsigned
 from gitverify.ir.terms import TRUE, Term, and_, const, implies, not_, or_, subterms
 
 _MOST_NUMBERS = 6
 _MOST_MONOMIALS = 45
+_ADDRESS_SPACE = 1 << 48
 _LARGEST_COEFFICIENT = 1 << 10
 
 
@@ -38,7 +39,8 @@ class _Member:
         procedure, call = predicate.members[position], predicate.calls[position]
         self.arguments = call.args[1:]
         self.results = procedure.results(call)
-        self.numbers = _numbers(self.arguments)
+        self.distances = [a for a in self.arguments if _register(a).endswith(DISTANCE_SUFFIX)]
+        self.numbers = _numbers(a for a in self.arguments if a not in self.distances)
         self.counts = _numbers(self.results)
         self.clean = TRUE if predicate.assumed[position] else is_clean(call)
         checks = procedure.body(call).checks
@@ -48,7 +50,8 @@ class _Member:
             if (callee := procedure.system.callee(check.condition)) and procedure in callee.reaches
         ]
         guards = [check.guard for check in recursive]
-        parts = [t for t in subterms(guards) if t.op in ("lt", "eq") and predicate.admits(t)]
+        parts = list(subterms([*guards, *[check.condition for check in recursive]]))
+        parts = [t for t in parts if t.op in ("lt", "eq") and predicate.admits(t)]
         self.tests = [t for t in parts if not any(s.op == "apply" for s in subterms((t,)))]
         self.goes_on = or_(*guards) if predicate.admits(or_(*guards)) else TRUE
         own = [
@@ -62,6 +65,20 @@ class _Member:
             and argument not in subterms(guards)
         ]
         """The arguments that change from call to call, and have no say in when the calls stop."""
+        steps = {
+            argument: integer(step.sort.bits, True).wrap(step.value)
+            for again in own
+            for argument, passed in zip(self.arguments, again.args[1:], strict=True)
+            if argument.sort.kind == "int" and (step := sub(passed, argument)).op == "const"
+        }
+        self.steps = {number: steps[number] for number in self.numbers if number in steps}
+        """What each call adds to a counter, and zero for what it passes on as it is."""
+        self.strides = {steps.get(distance, 0) for distance in self.distances} - {0}
+        """The bytes by which its pointers move."""
+
+
+def _register(slot: Term) -> str:
+    return str(slot.value.rpartition("#")[0])
 
 
 def _numbers(terms: Iterable[Term]) -> list[Term]:
@@ -76,7 +93,8 @@ def guess(
     arguments = [number for member in members for number in member.numbers]
     counts = [count for member in members for count in member.counts]
     clean = and_(*[member.clean for member in members])
-    premises = [*inherited, *_premises(predicate, members)]
+    premises = [*inherited, *_premises(predicate, members), *_distances(members)]
+    premises += _counters(members)
     if len(members) > 1:
         claims, degree = list(_joint_claims(members)), 1
         equations = [e for a, b in permutations(members, 2) for e in _accumulations(a, b)]
@@ -123,7 +141,7 @@ def _premises(predicate: Predicate, members: Sequence[_Member]) -> Iterator[Term
         for test in member.tests:
             yield from (test, not_(test))
             if test.args[0].sort.kind == "int":
-                yield from _orders(*test.args, (1, 0))
+                yield from _orders(test.args[0], test.args[1], (1, 0))
     for one, other in combinations(members, 2):
         yield from (
             eq(a, b) for a, b in product(one.arguments, other.arguments) if a.sort is b.sort
@@ -132,9 +150,40 @@ def _premises(predicate: Predicate, members: Sequence[_Member]) -> Iterator[Term
             yield from _orders(a, b, (1, 0, -1))
 
 
+def _scaled(members: Sequence[_Member], numbers: Iterable[Term]) -> list[Term]:
+    """Each number as an index into what the pointers walk over."""
+    strides = sorted({stride for member in members for stride in member.strides})
+    places = [add(cast(n, U64), const(shift, U64)) for n in numbers for shift in (0, -1, 1)]
+    return [mul(place, const(stride, U64)) for place in places for stride in strides]
+
+
+def _counters(members: Sequence[_Member]) -> Iterator[Term]:
+    """That one counter is as far from a limit as another is from zero."""
+    steps = {number: step for member in members for number, step in member.steps.items()}
+    limits = [number for number, step in steps.items() if not step]
+    for (a, own), (b, other) in combinations(steps.items(), 2):
+        for limit, shift in product(limits, (0, -1, 1)) if own == -other != 0 else ():
+            yield is_zero([(1, [a]), (1, [b]), (-1, [limit]), (shift, [])])
+
+
+def _distances(members: Sequence[_Member]) -> Iterator[Term]:
+    distances = [distance for member in members for distance in member.distances]
+    indices = _scaled(members, [number for member in members for number in member.numbers])
+    yield from (le(a, b) for a, b in permutations(distances, 2))
+    for member in members:
+        yield from (eq(a, b) for a, b in combinations(member.arguments, 2) if a.sort is b.sort)
+        for distance in member.distances:
+            yield lt(distance, const(_ADDRESS_SPACE, U64))
+            yield from (eq(distance, index) for index in indices)
+            for stride in member.strides:
+                yield eq(rem(distance, const(abs(stride), U64)), const(0, U64))
+
+
 def _own_claims(member: _Member) -> Iterator[Term]:
     for result in member.results:
         claims = [eq(result, a) for a in member.arguments if a.sort is result.sort]
+        for test, claim in product(member.tests, claims):
+            yield from (implies(test, claim), or_(test, claim))
         if result.sort is BOOL:
             claims += (result, not_(result))
         elif result in member.counts:
@@ -148,13 +197,11 @@ def _joint_claims(members: Sequence[_Member]) -> Iterator[Term]:
     for one, other in combinations(members, 2):
         yield from (eq(a, b) for a, b in product(one.results, other.results) if a.sort is b.sort)
         namesakes = [
-            (a, b)
-            for a, b in product(one.numbers, other.numbers)
-            if a.value.rpartition("#")[0] == b.value.rpartition("#")[0]
+            (a, b) for a, b in product(one.numbers, other.numbers) if _register(a) == _register(b)
         ]
         is_property = one.clean is other.clean
         for a, b in product(one.counts, other.counts):
-            yield from _orders(a, b)
+            yield from _orders(a, b, (1, 0, -1))
             for x, y in namesakes if is_property else ():
                 for pair in ((a, b), (b, a)):
                     yield from map(implies, _orders(x, y), _orders(*pair))
@@ -164,6 +211,9 @@ def _joint_claims(members: Sequence[_Member]) -> Iterator[Term]:
                 gap = polynomial(gains)
                 yield from (le(gap, const(0, gap.sort)), le(const(0, gap.sort), gap))
     for one, other in permutations(members, 2):
+        for end, root, index in product(one.results, one.arguments, _scaled([one], other.counts)):
+            if end.sort is root.sort is POINTER:
+                yield eq(end, offset(root, index))
         for a, b, start in product(one.counts, other.counts, other.accumulators):
             if a.sort is b.sort is start.sort:
                 yield from (eq(b, bitwise(op, start, a)) for op in ("bxor", "bor", "band"))
@@ -213,8 +263,7 @@ def _room(equations: Sequence[list[Monomial]], members: Sequence[_Member]) -> It
 
 def _ranks(member: _Member) -> Iterator[Term]:
     """Machine integers are bounded, so whatever only ever falls, or rises, will do."""
-    numbers = [*member.numbers, *[cast(a, U64) for a in member.arguments if a.sort is POINTER]]
-    for number in numbers:
+    for number in (*member.numbers, *member.distances):
         yield from (number, bit_not(number))
     for a, b in permutations(member.numbers, 2):
         yield from (polynomial([(1, [a]), (sign, [b])]) for sign in (1, -1))

@@ -10,6 +10,7 @@ from gitverify.check.horn.clauses import Atom, Clause, Fold, Predicate, Query
 from gitverify.check.horn.procedures import Procedure, System
 from gitverify.check.product import Unproved
 from gitverify.deadline import Deadline
+from gitverify.ir.terms import Term, and_, not_, or_
 
 _MOST_ATOMS = 90
 _MOST_PREDICATES = 40
@@ -28,30 +29,35 @@ class Plan(NamedTuple):
     """Of the equations to guess."""
 
 
-class Definitions:
-    """The predicates of one procedure each. All plans share them, and what is learnt of them."""
+class Choice(NamedTuple):
+    """Where `when` holds, so should the premise of one of the folds that is reached."""
 
-    def __init__(self, system: System) -> None:
-        self.system = system
-        procedures = system.procedures.values()
-        self.partial = {p: Predicate([p], [True], 0) for p in procedures}
-        """What a call gives if it is clean."""
-        self.total = {
-            p: Predicate([p], [False], len(p.reaches))
-            for p in procedures
-            if p.run == system.obliged_run
-        }
-        """When a call is clean. A callee that cannot call back reaches less, so it comes first."""
+    when: Term
+    folds: Sequence[Fold]
+
+
+def basics_of(system: System) -> dict[Procedure, Predicate]:
+    """For what each procedure gives if it is clean. All plans share these, and what is learnt."""
+    return {
+        procedure: Predicate([procedure], [True], 0) for procedure in system.procedures.values()
+    }
 
 
 class Pairing:
-    def __init__(self, definitions: Definitions, plan: Plan, deadline: Deadline) -> None:
-        self._definitions = definitions
+    def __init__(
+        self, system: System, basics: dict[Procedure, Predicate], plan: Plan, deadline: Deadline
+    ) -> None:
+        self._basics = basics
+        # For when a call is clean. A callee that cannot call back reaches less, so it comes first.
+        self._totals = {
+            procedure: Predicate([procedure], [False], len(procedure.reaches))
+            for procedure in basics
+            if plan.ranks and procedure.run == system.obliged_run
+        }
         self.plan = plan
-        self.query = Query(definitions.system, deadline)
+        self.query = Query(system, deadline)
         self.clauses: dict[Predicate, Clause] = {}
-        self.choices: dict[Clause, list[list[Fold]]] = {}
-        """Of each list, the premise of one fold that is reached should hold."""
+        self.choices: dict[Clause, list[Choice]] = {}
         self._joint: dict[Hashable, Predicate] = {}
         self._origins: dict[Predicate | None, Hashable] = {}
         self._pending: list[Clause] = [self.query]
@@ -75,18 +81,19 @@ class Pairing:
                 passed = atoms
             lead = plan.leads[position > 0] if is_joint or not head else 0
             inner.append([a for atom in passed for a in self._descend(clause, [atom], lead, [])])
-        met = list(dict.fromkeys([*clause.roots, *sum(clause.unfolded.values(), [])]))
+        met = clause.atoms
         for atom in met:
             # One step further than the folds, for a call that ends while its partner goes on.
             clause.unfold(atom)
-            self._fold_alone(clause, atom)
-        if len(met) + sum(map(len, clause.unfolded.values())) > _MOST_ATOMS:
+        if len(clause.atoms) > _MOST_ATOMS:
             raise Unproved("the Horn clauses grow too large")
         if is_joint:
             self._fold_together(clause, list(product(*recursive)))
         if plan.strides:
             for groups in _groupings([atoms for atoms in inner if atoms]):
                 self._fold_together(clause, groups)
+        for atom in met:
+            self._fold_alone(clause, atom)
 
     def _sides(self, clause: Clause) -> list[list[Atom]]:
         """The calls of each run. Those of a property that is a single run stand for runs."""
@@ -108,14 +115,15 @@ class Pairing:
         return atoms
 
     def _fold_alone(self, clause: Clause, atom: Atom) -> None:
-        predicates = [self._definitions.partial[atom.procedure]]
-        if self.plan.ranks and not atom.is_assumed:
-            predicates.append(self._definitions.total[atom.procedure])
-        for predicate in predicates:
-            fold = self._fold(clause, predicate, [atom])
-            # A lemma's premise is settled by the clauses of its own kind, and by the query.
-            if fold and (not clause.head or kind(clause.head) == kind(predicate)):
-                self.choices[clause].append([fold])
+        head, choices = clause.head, self.choices[clause]
+        paired = [f.reached for f in clause.folds if len(f.atoms) > 1 and atom in f.atoms]
+        fold = self._fold(clause, self._basics[atom.procedure], [atom])
+        if fold and (not head or is_basic(head)):
+            choices.append(Choice(atom.reached, [fold]))
+        if atom.procedure in self._totals and not atom.is_assumed and (atom.depth or not head):
+            fold = self._fold(clause, self._totals[atom.procedure], [atom])
+            # A call has to be shown clean on its own only where it has no partner.
+            choices += [Choice(and_(atom.reached, not_(or_(*paired))), [fold])] if fold else []
 
     def _fold_together(self, clause: Clause, groups: Sequence[Sequence[Atom]]) -> None:
         folds = []
@@ -131,7 +139,7 @@ class Pairing:
                 folds.append(fold)
         anchors = dict.fromkeys(atom for fold in folds for atom in fold.atoms)
         options = dict.fromkeys(tuple(f for f in folds if atom in f.atoms) for atom in anchors)
-        self.choices[clause] += map(list, options)
+        self.choices[clause] += [Choice(or_(*[f.reached for f in own]), own) for own in options]
 
     def _fold(self, clause: Clause, predicate: Predicate, atoms: Sequence[Atom]) -> Fold | None:
         fold = clause.fold(predicate, atoms)
@@ -143,9 +151,8 @@ class Pairing:
         return fold
 
 
-def kind(predicate: Predicate) -> int:
-    """0 if partial, 1 if total, 2 if joint. Each kind builds on those before it."""
-    return 2 if len(predicate.members) > 1 else 0 if predicate.assumed[0] else 1
+def is_basic(predicate: Predicate) -> bool:
+    return not predicate.stratum
 
 
 def _groupings(sides: Sequence[list[Atom]]) -> Iterator[list[tuple[Atom, ...]]]:

@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from gitverify.check.facts import Facts
-from gitverify.check.horn.clauses import Clause, Fold, Meaning, Predicate
+from gitverify.check.horn.clauses import Clause, Meaning, Predicate
 from gitverify.check.horn.procedures import is_clean
 from gitverify.deadline import Deadline
 from gitverify.engines.horn.candidates import Candidates, guess
-from gitverify.engines.horn.pairing import Pairing, kind
+from gitverify.engines.horn.pairing import Choice, Pairing, is_basic
 from gitverify.engines.horn.samples import Calls, sample
 from gitverify.errors import OutOfTime
 from gitverify.ir.rewrite import Substitution
@@ -37,8 +37,8 @@ class Propagation:
     def solve(self, pairing: Pairing, deadline: Deadline) -> dict[Predicate, Meaning]:
         rows = sample(pairing, self._calls, deadline.share(0.15))
         solution = dict.fromkeys(pairing.clauses, _NOTHING)
-        for stage in range(3):
-            predicates = [p for p in pairing.clauses if kind(p) == stage]
+        for basic in (True, False):
+            predicates = [p for p in pairing.clauses if is_basic(p) is basic]
             for predicate in predicates:
                 deadline.check()
                 if predicate not in self._candidates:
@@ -51,7 +51,9 @@ class Propagation:
             while not is_stable:
                 is_stable = True
                 for clause in clauses:
-                    choices = [c for c in pairing.choices[clause] if kind(c[0].predicate) == stage]
+                    choices = [
+                        c for c in pairing.choices[clause] if c.folds[0].predicate in predicates
+                    ]
                     while self._weaken(clause, choices, solution, deadline):
                         solution.update({p: self._candidates[p].meaning for p in predicates})
                         is_stable = False
@@ -62,26 +64,28 @@ class Propagation:
         for position, member in enumerate(predicate.members):
             moved = Substitution(dict(zip(member.slots(0), member.slots(position), strict=True)))
             for other, known in self._candidates.items():
-                premises += map(moved, known.premises if other.members == [member] else ())
+                premises += map(
+                    moved, known.premises if is_basic(other) and member in other.members else ()
+                )
         return premises
 
     def _weaken(
         self,
         clause: Clause,
-        choices: Sequence[list[Fold]],
+        choices: Sequence[Choice],
         solution: Mapping[Predicate, Meaning],
         deadline: Deadline,
     ) -> bool:
         """Drop what one model of a clause refutes. False if the clause holds as it is."""
         own = self._candidates[clause.head] if clause.head else Candidates([], [], [])
-        folds = list(dict.fromkeys(fold for options in choices for fold in options))
+        folds = list(dict.fromkeys(fold for choice in choices for fold in choice.folds))
         premises = {f: [f.at(p) for p in self._candidates[f.predicate].premises] for f in folds}
         offers = [
             implies(
-                or_(*[fold.reached for fold in options]),
+                when,
                 or_(*[and_(fold.reached, *premises[fold]) for fold in options]),
             )
-            for options in choices
+            for when, options in choices
         ]
         falls = {
             rank: and_(*[implies(f.reached, f.descends(rank)) for f in folds if f.needs_rank])
@@ -99,7 +103,7 @@ class Propagation:
         # A claim that fails for want of a hypothesis may hold once the premises are weaker.
         refused = [c for c, offer in zip(choices, offers, strict=True) if _denies(model, offer)]
         if refused:
-            reached = [fold for fold in refused[0] if not _denies(model, fold.reached)]
+            reached = [fold for fold in refused[0].folds if not _denies(model, fold.reached)]
             fold = min(reached, key=lambda f: sum(_denies(model, p) for p in premises[f]))
             kept = self._candidates[fold.predicate].premises
             kept[:] = [premise for premise in kept if not _denies(model, fold.at(premise))]

@@ -13,6 +13,7 @@ from gitverify.deadline import Deadline
 from gitverify.engines.horn.pairing import Pairing
 from gitverify.errors import Unsupported
 from gitverify.ir.concrete import operator
+from gitverify.ir.graph import ORDER_PREFIX
 from gitverify.ir.terms import Term
 
 _DRAWS = 1500
@@ -73,6 +74,8 @@ class Row(dict[Term, Any]):
                 return self[term.args[1 if self[term.args[0]] else 2]]
             case "apply":
                 return self._output(term)
+            case "var" if term.value.startswith(ORDER_PREFIX):
+                return False
             case "var" | "object" | "load" | "store" | "fill" | "copy" | "table":
                 raise NoValue
         try:
@@ -101,8 +104,8 @@ def sample(pairing: Pairing, calls: Calls, deadline: Deadline) -> dict[Predicate
     rows: dict[Predicate, dict[tuple[Any, ...], Row]] = defaultdict(dict)
 
     def follow(clause: Clause, row: Row) -> None:
-        for folds in pairing.choices[clause]:
-            reached = [fold for fold in folds if row[fold.reached]]
+        for when, folds in pairing.choices[clause]:
+            reached = [fold for fold in folds if row[when] and row[fold.reached]]
             # Where there is a choice, only a solver's view of all inputs can make it.
             if len(reached) == 1 and len(known := rows[reached[0].predicate]) < _MOST_ROWS:
                 predicate = reached[0].predicate

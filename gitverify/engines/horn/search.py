@@ -10,7 +10,7 @@ from gitverify.check.horn.clauses import Certificate, Solution, certify
 from gitverify.check.horn.procedures import System
 from gitverify.check.product import Unproved
 from gitverify.deadline import Deadline
-from gitverify.engines.horn.pairing import Definitions, Pairing, Plan
+from gitverify.engines.horn.pairing import Pairing, Plan, basics_of
 from gitverify.engines.horn.propagation import Propagation
 from gitverify.engines.horn.samples import Calls
 from gitverify.engines.horn.spacer import Translation
@@ -61,14 +61,14 @@ class Horn:
             yield first._replace(strides=None), True
 
     def _search(self, system: System, deadline: Deadline) -> Certificate | Case | None:
-        definitions, calls = Definitions(system), Calls(system)
+        basics, calls = basics_of(system), Calls(system)
         propagations = {degree: Propagation(calls, degree) for degree in (1, 2)}
         for plan, asks_spacer in self._plans(system):
             if deadline.passed:
                 break
             propagation, share = propagations[plan.degree], deadline.share(_SHARE)
             try:
-                pairing = Pairing(definitions, plan, deadline)
+                pairing = Pairing(system, basics, plan, deadline)
                 solution = propagation.solve(pairing, share)
                 if self._suffices(pairing, solution, propagation.risk, share):
                     return certify(pairing.query, [*pairing.clauses.values()], solution, deadline)

@@ -8,12 +8,12 @@ from gitverify.check.facts import Facts
 from gitverify.check.horn.clauses import Clause, Fold, Meaning, Predicate, Solution
 from gitverify.check.horn.procedures import is_clean
 from gitverify.deadline import Deadline
-from gitverify.engines.horn.pairing import Pairing, kind
+from gitverify.engines.horn.pairing import Pairing
 from gitverify.errors import OutOfTime
 from gitverify.interpreter.case import Case
 from gitverify.interpreter.counterexample import case_from_model
 from gitverify.ir.graph import Parameter
-from gitverify.ir.rewrite import Substitution
+from gitverify.ir.rewrite import Substitution, substitute
 from gitverify.ir.sorts import Sort
 from gitverify.ir.terms import TRUE, Term, and_, not_, or_, var
 from gitverify.smt import horn
@@ -32,7 +32,7 @@ class Translation:
         self._relations = {
             predicate: horn.Application(f"p{number}", _parameters(predicate))
             for number, predicate in enumerate(pairing.clauses)
-            if kind(predicate) != 1
+            if any(predicate.assumed)
         }
         query = pairing.query
         self.rules = list(self._rules(query, horn.goal(self._inputs), query.product.violation()))
@@ -42,9 +42,9 @@ class Translation:
     def _rules(self, clause: Clause, head: horn.Application, more: Term) -> Iterator[horn.Rule]:
         constraint = and_(clause.body(self._solution), more)
         taken = self._folds_taken(clause)
-        atoms = [*clause.roots, *sum(clause.unfolded.values(), [])]
+        atoms = clause.atoms
         outputs = [t for a in atoms for t in (is_clean(a.call), *a.procedure.results(a.call))]
-        named = Substitution({term: var(f"output {term.id}", term.sort) for term in outputs})
+        named = Substitution({term: _name(term) for term in outputs})
         head = head._replace(arguments=[named(term) for term in head.arguments])
         uncovered = constraint
         for _ in range(_MOST_CASES):
@@ -80,10 +80,15 @@ class Translation:
         if model is None:
             return None
         stronger = dict(self._solution)
-        for predicate, (relation, _) in self._relations.items():
-            claim = and_(stronger[predicate].claim, model.get(relation, TRUE))
+        for predicate, (relation, parameters) in self._relations.items():
+            found = substitute(model.get(relation, TRUE), {_name(p): p for p in parameters})
+            claim = and_(stronger[predicate].claim, found)
             stronger[predicate] = stronger[predicate]._replace(claim=claim)
         return stronger
+
+
+def _name(output: Term) -> Term:
+    return var(f"output {output.id}", output.sort)
 
 
 def _parameters(predicate: Predicate) -> list[Term]:
