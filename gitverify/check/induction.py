@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from gitverify.check.frames import differs_only_at, distance, roots
-from gitverify.check.product import Cursor, Product, Unproved
+from gitverify.check.product import Cursor, Product, Summary, Unproved
 from gitverify.ir import memory
 from gitverify.ir.integers import eq, le, linear, lt, offset, split
 from gitverify.ir.ranges import is_defined
@@ -183,8 +183,8 @@ class Induction:
         claims: Sequence[Claim],
         ranks: Sequence[Term] = (),
         not_worth_asking: Callable[[dict[Claim, Term]], Collection[Claim]] = lambda goals: (),
-    ) -> list[Claim]:
-        """Summarise the loops, and give the claims that were kept.
+    ) -> None:
+        """Summarise the loops.
 
         If only the new version iterates, one of `ranks` must show that it stops. Claims that are
         `not_worth_asking`, given what each would take to prove, are dropped without a query.
@@ -216,7 +216,9 @@ class Induction:
             raise Unproved("could not summarise a loop", *self._place())
         self._discharge(last, definitions, ranks)
         self._leave(last)
-        return kept
+        meanings = {c.symbol: (c.member, c.register, c.root or c.cell) for c in self.components}
+        statements = [claim.statement for claim in kept]
+        product.summaries.append(Summary(self.cursors, self._strides, statements, meanings))
 
     def _place(self) -> tuple[str, int]:
         return self.cursors[-1].flow.place(self.cursors[-1].loop)

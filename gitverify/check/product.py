@@ -27,6 +27,7 @@ from gitverify.symbolic.loops import Region
 from gitverify.symbolic.steps import EVENTS, HEAP, SHARED
 from gitverify.symbolic.walker import Checked, Log, Outcome, State, Walker
 
+VALUES_AGREE = "the values agree, but it was not ruled out that the new version"
 _NOWHERE = State(FALSE, {})
 
 
@@ -66,12 +67,22 @@ Strategy = Callable[["Product", list[list[Cursor]]], None]
 """Makes at least one move, given the loops at which each waiting run could go on."""
 
 
+class Summary(NamedTuple):
+    """Loops that were taken together, and the invariant that was proved of them."""
+
+    cursors: Sequence[Cursor]
+    strides: Sequence[int]
+    invariant: Sequence[Term]
+    meanings: dict[Term, tuple[int, Term, Term | None]]
+    """Each symbol's loop, its register, and the root or cell that it is narrowed to."""
+
+
 class Mark(NamedTuple):
     facts: int
     obligations: list[Checked]
     abandoned: int
     symbols: int
-    remarks: int
+    summaries: int
 
 
 class Product:
@@ -85,8 +96,7 @@ class Product:
         self.abandoned: list[Term] = []
         """When execution goes on along a path that was not followed."""
         self.symbols = 0
-        self.remarks: list[str] = []
-        """How loops were aligned, and by which invariants."""
+        self.summaries: list[Summary] = []
         self.events: list[tuple[Term, Term]] = []
         """The first run's events."""
         self.strategy: Strategy = _one_iteration
@@ -97,12 +107,12 @@ class Product:
         return self.problem.refinement and flow is self.flows[-1]
 
     def mark(self) -> Mark:
-        counts = len(self.abandoned), self.symbols, len(self.remarks)
+        counts = len(self.abandoned), self.symbols, len(self.summaries)
         return Mark(len(self.facts.entries), list(self.obligations), *counts)
 
     def restore(self, mark: Mark) -> None:
         del self.facts.entries[mark.facts :], self.abandoned[mark.abandoned :]
-        del self.remarks[mark.remarks :]
+        del self.summaries[mark.summaries :]
         self.obligations, self.symbols = list(mark.obligations), mark.symbols
 
     def execute(self, strategy: Strategy) -> None:
@@ -262,9 +272,7 @@ class Product:
             failed = [what for what, goal in expected.items() if answer.values.get(goal) is False]
             raise Unproved(f"could not prove {failed[0] if failed else 'that they agree'}")
         if check := self._unsettled(TRUE, Care.EXACT):
-            cause = (
-                f"the values agree, but it was not ruled out that the new version {_risk(check)}"
-            )
+            cause = f"{VALUES_AGREE} {_risk(check)}"
             raise Unproved(cause, *check[3:])
 
     def can_be_clean(self) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from gitverify.check.induction import Claim, Induction
+from gitverify.check.induction import Induction
 from gitverify.check.product import Cursor, Product
 from gitverify.engines.alignment import Alignment, alignments, similarity, trip_count
 from gitverify.engines.guess import Study, already_matched, equalities
@@ -143,8 +143,7 @@ class Lockstep:
         else:
             induction = Induction(product, group, strides)
             claims, ranks = equalities(induction), []
-        kept = induction.prove(claims, ranks, partial(already_matched, induction))
-        self._explain(product, induction, strides, kept)
+        induction.prove(claims, ranks, partial(already_matched, induction))
         for cursor, stride in zip(group, strides, strict=True):
             self._tail[cursor] = max(stride + 1, self._tactic.insists)
 
@@ -154,12 +153,6 @@ class Lockstep:
         ranked = alignments(study)
         chosen = ranked[self._tactic.alignment]
         return None if chosen == Alignment((0, 0), (1, 1)) else chosen
-
-    def _explain(
-        self, product: Product, induction: Induction, strides: Sequence[int], kept: list[Claim]
-    ) -> None:
-        lines = [cursor.flow.place(cursor.loop)[1] for cursor in induction.cursors]
-        product.remarks.append(f"{lines} {strides}: {[claim.statement for claim in kept]}")
 
 
 def _likeness(one: Cursor, other: Cursor) -> float:

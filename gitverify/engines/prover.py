@@ -9,12 +9,13 @@ from functools import cached_property, partial
 from math import inf
 from typing import NamedTuple
 
-from gitverify.check.product import Product, Unproved
+from gitverify.check.product import VALUES_AGREE, Product, Unproved
 from gitverify.deadline import Deadline
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.errors import OutOfTime, Unsupported
 from gitverify.ir.graph import Call, Function
-from gitverify.ir.problem import Problem
+from gitverify.ir.problem import Problem, Run
+from gitverify.ir.sorts import POINTER
 from gitverify.symbolic.effects import Effect, Effects
 from gitverify.symbolic.flow import Flow, prepare
 from gitverify.symbolic.inline import Policy, flatten
@@ -53,6 +54,9 @@ class Prover:
     def _attempts(self) -> Iterator[Attempt]:
         shallow, deep = (lambda: self._shallow), (lambda: self._deep)
         yield Attempt(shallow, _SAME_LOOPS, 0.3)
+        if not self._problem.refinement:
+            yield Attempt(lambda: self._relating, Tactic(), 0.3)
+            yield Attempt(lambda: self._relating, Tactic(unrolls=32), 0.4)
         yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 0.25)
         yield Attempt(shallow, Tactic(), 0.4)
         yield Attempt(deep, Tactic(unrolls=16), 0.5)
@@ -84,12 +88,7 @@ class Prover:
                 product.conclude()
             except (Unproved, Unsupported) as failure:
                 _trace(attempt, failure)
-                if (
-                    not self.failure
-                    or isinstance(failure, Unsupported)
-                    or failure.cause.startswith("the values")
-                ):
-                    self.failure = failure
+                self.failure = max(self.failure or failure, failure, key=telling)
             except OutOfTime:
                 _trace(attempt, "out of time")
                 self._tried.discard(identity)
@@ -121,6 +120,21 @@ class Prover:
     def _deep(self) -> list[Flow]:
         return self._prepare([self._thorough] * len(self._runs), devirtualise=True)
 
+    @cached_property
+    def _relating(self) -> list[Flow]:
+        """For properties: a callee that looks at one object gives the same in every run."""
+
+        def policy(run: Run) -> Policy:
+            def relates(key: str) -> bool:
+                callee = self._effects.of(key) < Effect.EXTERNAL and run.program.function(key)
+                sorts = [p.register.sort for p in callee.parameters] if callee else []
+                return sorts.count(POINTER) != 1
+
+            return self._thorough._replace(prefers=relates, levels=1)
+
+        requires, runs = self._problem.requires, self._problem.runs
+        return self._prepare([*[self._base] * len(requires), *map(policy, runs)])
+
     def _fused(self) -> list[Flow]:
         """The runs with the most loops have two of them fused."""
         counts = [len(list(flow.root.nested())) for flow in self._deep]
@@ -133,6 +147,14 @@ class Prover:
             flow.function.key in _callees(flow.function) for flow in self._shallow
         )
 
+    @property
+    def meets_recursion(self) -> bool:
+        """Whether a run reaches a recursion that does not become a loop."""
+        try:
+            return any(flow.function.recurses for flow in self._deep)
+        except Unsupported:
+            return False
+
     def _unfolded(self, depths: tuple[int, int]) -> list[Flow]:
         """For recursions that do not keep step: one version is unfolded further than the other."""
         key = self._runs[-1].function.key
@@ -140,6 +162,11 @@ class Prover:
         if self._effects.of(key) <= Effect.READS:
             old = old._replace(summarises=key.__eq__)
         return self._prepare([*[self._base] * len(self._problem.requires), old, new])
+
+
+def telling(failure: Unproved | Unsupported) -> int:
+    """How much a reason for giving up says. Among equals, the earliest attempt's is shown."""
+    return 2 if failure.cause.startswith(VALUES_AGREE) else int(isinstance(failure, Unsupported))
 
 
 def _callees(function: Function) -> Counter[str]:

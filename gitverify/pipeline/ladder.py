@@ -70,7 +70,10 @@ class Ladder:
 
     def prove(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         if self._verifier != "bounded":
-            yield self._proved(self._proofs.thoroughly(deadline))
+            proof = self._proofs.thoroughly(deadline)
+            for case in self._proofs.suspects:
+                yield from map(self._refuted, self._search.confirmed(case, "horn"))
+            yield self._proved(proof)
 
     def refute(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         search, fuzzes = self._search, self._verifier != "bounded"
@@ -117,7 +120,9 @@ class Ladder:
             reason = "the old version faults or never ends on every input, so no input counts"
             return verdict_on(self._edit, Verdict.UNKNOWN, method=HOPELESS, reason=reason)
         fixed = map(self._refuted, self._search.confirmed(mended, proof.method) if mended else ())
-        return next(fixed, verdict_on(self._edit, Verdict.EQUIVALENT, method=proof.method))
+        verdict = next(fixed, verdict_on(self._edit, Verdict.EQUIVALENT, method=proof.method))
+        verdict.remarks += proof.rewrites
+        return verdict
 
     def _unknown(self, failure: Unproved | Unsupported | None) -> FunctionVerdict:
         verdict = verdict_on(self._edit, Verdict.UNKNOWN)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from gitverify.check.product import Product, Unproved
 from gitverify.deadline import Deadline
-from gitverify.engines.prover import Prover
+from gitverify.engines.prover import Prover, telling
 from gitverify.errors import OutOfTime, Unsupported
+from gitverify.interpreter.case import Case
 from gitverify.ir.problem import Problem
+from gitverify.ir.terms import Term
 from gitverify.symbolic.effects import Effects
 
 _LARGE = 150
@@ -21,23 +24,31 @@ _CONTEXTS = (0, 2, 6, 16, 40)
 class Proof(NamedTuple):
     method: str
     products: Sequence[Product]
+    lemmas: Sequence[tuple[str, Term]] = ()
+    """What a Horn proof established of which calls."""
+    rewrites: Sequence[str] = ()
+    """The nonlinear guards that were replaced first."""
 
 
 def proof_by(product: Product, method: str | None = None) -> Proof:
-    return Proof(method or ("lockstep" if product.remarks else "symbolic"), [product])
+    return Proof(method or ("lockstep" if product.summaries else "symbolic"), [product])
 
 
 class Proofs:
     def __init__(self, problem: Problem, effects: Effects, verifier: str = "auto") -> None:
-        self._verifier = verifier
         self._problem = problem
         self._effects = effects
+        self._verifier = verifier
         self._whole = Prover(problem, effects)
         self._size = max(len(run.function.edges) for run in problem.runs)
+        self._horn_failure: Unproved | Unsupported | None = None
+        self.suspects: list[Case] = []
+        """Inputs that a prover came across, on which the runs seem to disagree."""
 
     @property
     def failure(self) -> Unproved | Unsupported | None:
-        return self._whole.failure
+        failures = [each for each in (self._whole.failure, self._horn_failure) if each]
+        return max(failures, key=telling, default=None)
 
     def quickly(self, deadline: Deadline) -> Proof | None:
         with suppress(OutOfTime):
@@ -48,14 +59,55 @@ class Proofs:
         return None
 
     def thoroughly(self, deadline: Deadline) -> Proof | None:
-        with suppress(OutOfTime):
-            if self._size >= _LARGE and (proof := self._by_regions(deadline.share(0.4), True)):
-                return proof
-            if product := self._whole.thoroughly(deadline):
-                return proof_by(product)
-            if self._size < _LARGE:
-                return self._by_regions(deadline, True)
+        for attempt, share in self._plan():
+            with suppress(OutOfTime):
+                if proof := attempt(deadline.share(share)):
+                    return proof
+            if self.suspects or deadline.passed:
+                break
         return None
+
+    def _plan(self) -> Iterator[tuple[Callable[[Deadline], Proof | None], float]]:
+        """The ways to try, each with its share of the time that is left."""
+        if self._verifier == "horn":
+            yield from ((self._by_rewriting, 0.4), (self._by_horn, 1))
+            return
+        by_regions, may_use_horn = (
+            partial(self._by_regions, thorough=True),
+            self._verifier == "auto",
+        )
+        if self._size >= _LARGE:
+            yield by_regions, 0.5
+        elif may_use_horn and self._whole.meets_recursion:
+            yield from ((self._by_lockstep, 0.1), (self._by_horn, 0.7))
+            may_use_horn = False
+        yield self._by_lockstep, 0.8 if may_use_horn else 1
+        yield self._by_rewriting, 0.6
+        if self._size < _LARGE:
+            yield by_regions, 0.3
+        if may_use_horn:
+            yield self._by_horn, 1
+
+    def _by_lockstep(self, deadline: Deadline) -> Proof | None:
+        product = self._whole.thoroughly(deadline)
+        return proof_by(product) if product else None
+
+    def _by_horn(self, deadline: Deadline) -> Proof | None:
+        from gitverify.engines.horn import Horn
+
+        horn = Horn(self._problem, self._effects)
+        found = horn.solve(deadline)
+        self._horn_failure = horn.failure
+        if isinstance(found, Case):
+            self.suspects.append(found)
+        elif found:
+            return Proof("horn", [found.product], found.invariants)
+        return None
+
+    def _by_rewriting(self, deadline: Deadline) -> Proof | None:
+        linear, rewrites = linearized(self._problem, deadline.share(0.5))
+        proof = rewrites and Proofs(linear, self._effects, self._verifier).thoroughly(deadline)
+        return proof._replace(rewrites=rewrites) if proof else None
 
     def _by_regions(self, deadline: Deadline, thorough: bool) -> Proof | None:
         with suppress(OutOfTime, Unsupported):
@@ -83,3 +135,20 @@ class Proofs:
             for context in _CONTEXTS:
                 if context < len(pair.anchors):
                     yield regions(problem, pair, context)
+
+
+def linearized(problem: Problem, deadline: Deadline) -> tuple[Problem, list[str]]:
+    """The problem with its functions' nonlinear guards replaced, and a line on each."""
+    from gitverify.linearize import has_nonlinear_guard, linearize_function
+
+    runs, lines = list(problem.runs), []
+    for index, run in enumerate(runs):
+        if has_nonlinear_guard(run.function):
+            function, rewrites = linearize_function(run.function, deadline.share(0.5))
+            runs[index] = run._replace(function=function)
+            lines += [
+                f"line {each.line}: `{each.original_text}` was read as `{each.linear_text}`"
+                for each in rewrites
+                if each.linear
+            ]
+    return problem._replace(runs=tuple(runs)), lines

@@ -14,7 +14,7 @@ from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.terms import NULL, Term, apply, by_age, ite, var
 from gitverify.symbolic.effects import Effect, Effects
 from gitverify.symbolic.fusion import fuse_first_pair
-from gitverify.symbolic.inline import Policy, flatten, mentioned_objects
+from gitverify.symbolic.inline import Flat, Policy, flatten, mentioned_objects
 from gitverify.symbolic.loops import Region, nest
 from gitverify.symbolic.objects import Objects
 from gitverify.symbolic.steps import (
@@ -32,7 +32,7 @@ _MOST_TARGETS = 12
 
 
 class Flow:
-    def __init__(self, run: Run, flat: Function, objects: Objects, effects: Effects) -> None:
+    def __init__(self, run: Run, flat: Flat, objects: Objects, effects: Effects) -> None:
         self.run = run
         self.function = flat
         self.objects = objects

@@ -55,6 +55,8 @@ class Policy(NamedTuple):
     """Functions to try as the target of an indirect call."""
     summarises: Callable[[str], bool] = lambda key: False
     """Whether an unfolded recursive call should also say what the opaque call returns."""
+    levels: int = 0
+    """Calls this near to the function itself are preferred too."""
     fuses: bool = False
     """Whether to fuse a pair of independent loops afterwards."""
 
@@ -66,7 +68,12 @@ class _Frame(NamedTuple):
     start: int
 
 
-def flatten(program: Program, function: Function, policy: Policy) -> Function:
+class Flat(Function):
+    recurses = False
+    """Whether it stands for calls, other than tail calls, of a function by itself."""
+
+
+def flatten(program: Program, function: Function, policy: Policy) -> Flat:
     return _Inliner(program, function, policy).flat
 
 
@@ -85,7 +92,7 @@ class _Inliner:
         self._program = program
         self._policy = policy
         self._instances = count(1)
-        self.flat = flat = Function(
+        self.flat = flat = Flat(
             function.key, function.name, function.file, function.line, function.signature
         )
         flat.parameters, flat.results = function.parameters, function.results
@@ -132,8 +139,10 @@ class _Inliner:
         key = call.callee.value
         nested = caller.stack.count(key)
         loops = is_tail and policy.loop_tail_calls and key == caller.function.key
+        self.flat.recurses |= bool(nested) and not loops
         if policy.opaque(key):
-            wanted = policy.prefers(key) and len(self.flat.edges) < policy.room
+            wanted = len(caller.stack) <= policy.levels or policy.prefers(key)
+            wanted = wanted and len(self.flat.edges) < policy.room
             callee = self._lowered(key) if wanted and (loops or nested < policy.depth) else None
         else:
             callee = self._program.function(key)
