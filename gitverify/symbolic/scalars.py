@@ -73,9 +73,8 @@ def _fixed_pointers(flat: Function) -> Substitution:
         resolve, known = Substitution(fixed), len(fixed)
         for register, given in values.items():
             only, *others = {value and resolve(value) for value in given}
-            if only and not others and split(only)[0].op == "object":
-                if split(only)[1].op == "const":
-                    fixed[register] = only
+            if only and not others and [part.op for part in split(only)] == ["object", "const"]:
+                fixed[register] = only
         if len(fixed) == known:
             return resolve
 
@@ -221,8 +220,8 @@ class _Promotion:
         for action in self._flat.actions():
             held += action.arguments if isinstance(action, Call) else operands(action)
         exposed = [t for t in subterms(held) if t.op == "object" and not self._is_constant(t)]
-        for self._at in (edge for edges in self._flat.edges for edge in edges if exposed):
-            call = self._at.action
+        for edge in (edge for edges in self._flat.edges for edge in edges if exposed):
+            self._at, call = edge, edge.action
             for argument in call.arguments if isinstance(call, Call) else ():
                 root = split(argument)[0]
                 is_harmless = root.op == "const" or self._is_constant(root)

@@ -1,0 +1,146 @@
+"""Try a formula and its negation in turn: on random walks, then on ever finer abstractions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import NamedTuple
+
+from gitverify.check.temporal import DOOMED, Certificate, Move, Region, certifies, claim_for
+from gitverify.ctl import ALWAYS, NEVER, Formula, negation
+from gitverify.deadline import Deadline
+from gitverify.engines.temporal.abstraction import Abstraction
+from gitverify.engines.temporal.game import Arena, Game
+from gitverify.engines.temporal.invariants import Invariants
+from gitverify.engines.temporal.predicates import Predicates
+from gitverify.engines.temporal.walks import Walks
+from gitverify.errors import OutOfTime
+from gitverify.ir.graph import ENTRY
+from gitverify.ir.terms import Term
+from gitverify.symbolic.system import System
+
+_FIRST_WALKS = 300, 40
+_MORE_WALKS = 3000, 200
+_FIRST_WITH_PRODUCTS = 2
+_NO_FAULT = Formula("AW", (ALWAYS, NEVER))
+
+
+class Proof(NamedTuple):
+    """Its certificate has been checked."""
+
+    holds: bool
+    """False if it is the negation that is proved."""
+    certificate: Certificate
+
+
+class _Joint:
+    """Walked states, each of which may also step as a region that contains it does."""
+
+    def __init__(self, walks: Walks, abstraction: Abstraction) -> None:
+        self._walks, self._abstraction = walks, abstraction
+        self._regions: dict[int, list[Region]] = {}
+        for region in abstraction.arrivals:
+            self._regions.setdefault(region.location, []).append(region)
+
+    def _around(self, state: Region) -> Region | None:
+        for region in self._regions.get(state.location, ()) if None not in state.values else ():
+            agrees = all(a in (None, b) for a, b in zip(region.values, state.values, strict=True))
+            if agrees and self._walks.is_within(state, region.condition):
+                return region
+        return None
+
+    def is_within(self, region: Region, condition: Term) -> bool:
+        arena = self._abstraction if None in region.values else self._walks
+        return arena.is_within(region, condition)
+
+    def cover(self, region: Region) -> tuple[Region, ...] | None:
+        return self._walks.cover(region) or self._abstraction.cover(self._around(region) or region)
+
+    def moves(self, region: Region) -> Sequence[Move]:
+        return [
+            *self._walks.moves(region),
+            *self._abstraction.moves(self._around(region) or region),
+        ]
+
+
+class Search:
+    def __init__(self, system: System, formula: Formula) -> None:
+        self.system = system
+        self._claims = {
+            True: claim_for(system, formula),
+            False: claim_for(system, negation(formula)),
+        }
+        self._starts = [Region(ENTRY, start) for start in system.starts]
+        self._predicates = Predicates(system, formula)
+        self.walks = Walks(system, self._predicates.landmarks)
+        self.suspects = set(system.faults)
+        """The faults that have not been ruled out."""
+        self.is_blocked = False
+        """Whether the latest attempt at a proof ran into one of them."""
+
+    def by_walks(self, deadline: Deadline) -> Proof | None:
+        self.walks.extend(*_FIRST_WALKS, deadline)
+        return self._play(Game(self.system, self.walks, deadline), deadline)
+
+    def by_abstraction(self, deadline: Deadline) -> Proof | None:
+        """None when there is nothing left to try. Raises `OutOfTime`."""
+        for arena, game in self._rounds(deadline):
+            if proof := self._play(game, deadline):
+                return proof
+            self._note_faults(arena)
+        return None
+
+    def rule_out_faults(self, deadline: Deadline) -> None:
+        """Leaves `suspects` empty, or a run to a fault in `walks`, if there is time."""
+        rounds = self._rounds(deadline)
+        with suppress(OutOfTime, StopIteration):
+            while self.suspects and not self.walks.faults:
+                arena, game = next(rounds)
+                certificate = game.certificate(_NO_FAULT, self._starts)
+                self._note_faults(arena)
+                if certificate and certifies(self.system, _NO_FAULT, certificate, deadline):
+                    self.suspects.clear()
+
+    def is_vacuous(self, deadline: Deadline) -> bool:
+        """Whether it is evident that every path is cut."""
+        if not self.system.may_be_cut.issuperset([ENTRY, *[s.location for s in self.walks.steps]]):
+            return False
+        with suppress(OutOfTime):
+            _, game = next(self._rounds(deadline))
+            return game.certificate(DOOMED, self._starts) is not None
+        return False
+
+    def _note_faults(self, arena: Abstraction) -> None:
+        self.is_blocked = bool(arena.faults)
+        self.suspects = (arena.faults & self.suspects) or self.suspects
+
+    def _rounds(self, deadline: Deadline) -> Iterator[tuple[Abstraction, Game]]:
+        system, predicates = self.system, self._predicates
+        invariants: dict[int, Term] = {}
+        for number in count():
+            multiplies = system.multiplies and number >= _FIRST_WITH_PRODUCTS
+            arena = Abstraction(system, predicates.at, invariants, multiplies, deadline)
+            yield arena, (game := Game(system, arena, deadline))
+            if number == 0:
+                self.walks.extend(*_MORE_WALKS, deadline)
+                guess = Invariants(system, self.walks.steps, predicates.at, predicates.landmarks)
+                with suppress(OutOfTime):
+                    invariants = guess.inductive(deadline.share(0.4))
+                continue
+            if number in (1, 4):
+                joint: Arena = _Joint(self.walks, arena)
+                yield arena, Game(system, joint, deadline)
+            if number == 1:
+                predicates.add_trends()
+            is_finer = predicates.refine(game.near_misses)
+            # What follows a fault cannot be proved, however fine the regions are.
+            if number >= _FIRST_WITH_PRODUCTS and (not is_finer or self.walks.faults):
+                return
+
+    def _play(self, game: Game, deadline: Deadline) -> Proof | None:
+        for holds, formula in self._claims.items():
+            certificate = game.certificate(formula, self._starts)
+            if certificate and certifies(self.system, formula, certificate, deadline):
+                return Proof(holds, certificate)
+        return None
