@@ -58,6 +58,18 @@ int f(int width, int room) {
     return turns;
 }"""
 
+DOUBLED = """
+int f(int whole, int part) {
+    if (part < 1) return 0;
+    int times = 0, rest = whole, step = part;
+    while (step <= rest) step *= 2;
+    while (times * step + rest - whole + step != part) {
+        times *= 2; step /= 2;
+        if (step <= rest) { times++; rest -= step; }
+    }
+    return times;
+}"""
+
 NESTED = """
 int f(int rows, int columns) {
     int cells = 0, seen = 0;
@@ -75,9 +87,10 @@ int f(int rows, int columns) {
         (ODD_SUMS.replace("TYPE", "int"), "steps < limit"),
         (CUBES, "i < top"),
         (HALVING, "scale > 1"),
+        (DOUBLED, "step != part"),
         (NESTED, "cells > 20"),
     ],
-    ids=["equality", "monotone", "exact division", "nested"],
+    ids=["equality", "monotone", "exact division", "scaled power", "nested"],
 )
 def test_invariants_give_a_linear_form(source, expected, integers):
     subject, function, (rewrite,) = rewritten(source, integers)
@@ -128,6 +141,12 @@ def test_a_guard_without_a_linear_form_stays(source):
     _, function, (rewrite,) = rewritten(source)
     assert rewrite.linear is None and rewrite.linear_text is None
     assert has_nonlinear_guard(function)
+
+
+def test_a_loop_that_random_inputs_miss_is_still_studied():
+    narrow = "if (7 * limit + 3 * start != 123457) return 0; int side"
+    (rewrite,) = rewritten(ODD_SUMS.replace("TYPE", "int").replace("int side", narrow))[2]
+    assert rewrite.linear
 
 
 def test_overflow_still_faults():
@@ -186,7 +205,13 @@ def test_the_validator_keeps_only_what_is_inductive():
     validator, head, guard = validator_of(HALVING, "unbounded")
     scale, size, width = (var(name, INTEGER) for name in ("scale", "size", "width"))
     true = [is_power(scale, 3), eq(size, mul(scale, width))]
-    false = [is_power(scale, 9), is_power(size, 3), divides(size, scale), le(width, size)]
+    false = [
+        is_power(scale, 9),
+        is_power(size, 3),
+        is_power(width, 3, size),
+        divides(size, scale),
+        le(width, size),
+    ]
     validator.establish(dict.fromkeys(validator.invariants, true + false))
     assert validator.invariants[head] == true
     assert validator.agree(guard.node, guard.term, lt(const(1, INTEGER), scale), [])
@@ -245,10 +270,11 @@ unsigned f(unsigned ratio, unsigned count) {
 def test_rewriting_makes_an_equivalence_provable():
     old, new = program(SERIES), program(COUNTED)
 
-    def proof(function, seconds):
+    def proof(function, seconds=60):
         problem = equivalence((old, function), (new, new.function("f")), lambda key: False)
         proofs = Proofs(problem, Effects((old, new)))
         return proofs.quickly(Deadline(seconds)) or proofs.thoroughly(Deadline(seconds))
 
-    assert proof(linearize_function(old.function("f"), Deadline(60))[0], 60)
-    assert proof(old.function("f"), 2) is None
+    assert proof(linearize_function(old.function("f"), Deadline(60))[0])
+    # Unaided, the provers have no invariant to offer and search for as long as they are let.
+    assert proof(old.function("f"), seconds=1) is None

@@ -15,7 +15,7 @@ from gitverify.check.algebra import Equations
 from gitverify.check.segments import Segment, Segments
 from gitverify.deadline import Deadline
 from gitverify.ir.graph import ENTRY
-from gitverify.ir.integers import cast, combine, eq, le, linear, lt, mul, rem
+from gitverify.ir.integers import cast, combine, eq, le, lt, mul, rem
 from gitverify.ir.polynomials import ONE, TooLarge, difference, expand, in_sort, total, wraps
 from gitverify.ir.ranges import is_defined
 from gitverify.ir.rewrite import rebuild
@@ -31,9 +31,9 @@ _LINEAR = Reading(integers=True, arithmetic=0, memory=0, floats=0)
 _QUERY_SECONDS = 1.5
 
 
-def is_power(number: Term, base: int) -> Term:
-    """The claim that a number is one of 1, base, base * base and so on."""
-    return apply(POWER, BOOL, number, const(base, INTEGER))
+def is_power(number: Term, base: int, unit: Term | None = None) -> Term:
+    """The claim that a number is `unit`, or else 1, times one of 1, base, base * base and so on."""
+    return apply(POWER, BOOL, number, const(base, INTEGER), unit or const(1, number.sort))
 
 
 def divides(divisor: Term, number: Term) -> Term:
@@ -71,20 +71,21 @@ def _expanded(term: Term) -> Term:
 
 def _consequences(claim: Term) -> Iterator[Term]:
     yield claim
-    if claim.op == "apply" and claim.value in (POWER, DIVIDES):
-        first, second = (cast(arg, INTEGER) for arg in claim.args)
-        if claim.value == POWER:
-            yield from (le(_ONE, first), or_(eq(first, _ONE), eq(rem(first, second), _ZERO)))
-        else:
-            yield eq(second, mul(first, var(f"quotient {claim.id}", INTEGER)))
+    if claim.op == "apply" and claim.value == POWER:
+        number, base, unit = (cast(arg, INTEGER) for arg in claim.args)
+        yield or_(eq(number, unit), eq(rem(number, base), _ZERO))
+        yield or_(lt(unit, _ZERO), le(unit, number))
+    elif claim.op == "apply" and claim.value == DIVIDES:
+        divisor, number = (cast(arg, INTEGER) for arg in claim.args)
+        yield eq(number, mul(divisor, var(f"quotient {claim.id}", INTEGER)))
 
 
 class _Path:
     """What is known at the end of a segment."""
 
     def __init__(self, invariant: Iterable[Term], segment: Segment, deadline: Deadline) -> None:
-        # Divisibility goes first, so that it defines the multiple before another equation does.
-        claims = sorted(invariant, key=lambda claim: claim.value != DIVIDES)
+        # Divisibility goes last: an equation with no unknown quotient is the better definition.
+        claims = sorted(invariant, key=lambda claim: claim.value == DIVIDES)
         self._facts = [*[f for claim in claims for f in _consequences(claim)], *segment.conditions]
         self._roots = [*segment.conditions, *segment.values.values()]
         self._deadline = deadline
@@ -129,23 +130,26 @@ class _Path:
                     )
         return self._rings[bits]
 
-    def _is_power(self, term: Term, base: int) -> bool:
-        if term.op == "const":
-            return any(term.value == base**n for n in range(term.value.bit_length()))
-        if term.op == "sum" and not wraps(term):
-            constant, scaled = linear(term)
-            (atom, factor), *others = scaled.items()
-            is_scaled = not constant and not others and self._is_power(const(factor, INTEGER), base)
-            return is_scaled and self._is_power(atom, base)
-        if term.op in ("div", "shr") and self._divisions.get(term) == (base, 0):
-            return self._is_power(term.args[0], base)
-        return is_power(term, base) in self._facts
+    def _is_power(self, term: Term, base: int, unit: Term) -> bool:
+        if is_power(term, base, unit) in self._facts:
+            return True
+        if term.op == unit.op == "const":
+            return any(
+                term.value == unit.value * base**n for n in range(term.value.bit_length() + 1)
+            )
+        if term.op == "sum" and len(term.args) == 1 and not term.value[0] and not wraps(term):
+            is_scaled = self._is_power(const(term.value[1][0], INTEGER), base, _ONE)
+            if is_scaled and self._is_power(term.args[0], base, unit):
+                return True
+        if self._divisions.get(term) == (base, 0) and self._is_power(term.args[0], base, unit):
+            return self._implies(not_(eq(cast(term.args[0], INTEGER), cast(unit, INTEGER))))
+        return self._implies(eq(cast(term, INTEGER), cast(unit, INTEGER)))
 
     def _by_algebra(self, goal: Term) -> bool:
         with suppress(TooLarge):
             if goal.op == "apply" and goal.value == POWER:
-                base = goal.args[1].value
-                return base > 1 and self._is_power(goal.args[0], base)
+                number, base, unit = goal.args
+                return base.value > 1 and self._is_power(number, base.value, unit)
             if goal.op == "apply" and goal.value == DIVIDES:
                 return self._equations(0).divides(*[expand(arg, 0) for arg in goal.args])
             if goal.op == "eq" and is_comparison(goal):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gitverify.errors import Unsupported
 from gitverify.ir.integers import linear
-from gitverify.ir.sorts import BOOL, F32, F64, I32, INTEGER, POINTER, Sort, integer, unsigned
+from gitverify.ir.sorts import BOOL, F32, F64, I32, I64, INTEGER, POINTER, Sort, integer, unsigned
 from gitverify.ir.terms import Term, by_age, not_
 
 Namer = Callable[[Term], str | None]
@@ -185,6 +185,8 @@ class _Plain:
             case "fits":
                 result = _infix(term.value, *map(spell, args))
                 return _Text(f"{result.text} fits in {args[0].sort.bits} bits", 0)
+            case "offset" if args[1].op == "const":
+                return _sum(I64.wrap(args[1].value), [(_prefix("(char *)", spell(args[0])), 1)])
             case "offset":
                 return _infix("+", _prefix("(char *)", spell(args[0])), spell(args[1]))
             case "load":

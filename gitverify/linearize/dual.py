@@ -23,6 +23,9 @@ from gitverify.linearize.runs import State, evaluator
 from gitverify.linearize.study import Study
 
 _ROUNDS = 14
+_FEW_ROUNDS = 3
+"""For remainders, which are common in real code and seldom have a linear form."""
+_MOST_DOUBTS = 2
 _FIRST_STATES = 120
 _MOST_COORDINATES = 9
 _FIRST_BOUNDARIES = 6
@@ -115,14 +118,20 @@ class DualLoop:
 
     def solve(self, deadline: Deadline) -> Term | None:
         """A linear condition that is proved to agree with the guard."""
-        for _ in range(_ROUNDS):
-            progress = False
+        is_periodic = any(t.op == "rem" and is_nonlinear(t) for t in subterms((self._guard.plain,)))
+        doubts = 0
+        for _ in range(_FEW_ROUNDS if is_periodic else _ROUNDS):
+            outcomes = []
             for condition in self._learn(deadline):
-                outcomes = [self._refine(error) for error in self._errors(condition)]
-                if outcomes == ["unsat", "unsat"]:
+                for error in self._errors(condition):
+                    deadline.check()
+                    outcomes.append(self._refine(error))
+                    doubts += outcomes[-1] == "unknown"
+                    if doubts == _MOST_DOUBTS:
+                        return None
+                if outcomes[-2:] == ["unsat", "unsat"]:
                     return condition
-                progress = progress or "sat" in outcomes
-            if not progress:
+            if "sat" not in outcomes:
                 break
         return None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from itertools import cycle, islice
 from random import Random
 from typing import Any
 
@@ -12,11 +13,16 @@ from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.ir import concrete
 from gitverify.ir.graph import ENTRY
+from gitverify.ir.integers import eq
 from gitverify.ir.sorts import BOOL, integer
-from gitverify.ir.terms import Term, subterms
+from gitverify.ir.terms import Term, and_, const, subterms, variables
+from gitverify.smt.solver import Care, solve
 
 _RUNS = 120
-_MOST_RUNS = 1500
+_MOST_RUNS = 800
+_NUMBERS = 600
+_AIMED_RUNS = 24
+_AIMING_SECONDS = 0.5
 _SHORT_RUN, _LONG_RUN = 40, 1200
 _KEPT_PER_RUN = 8
 _ENOUGH_STATES = 150
@@ -85,6 +91,7 @@ class Runs:
         numbers = {t.value for t in tested if t.op == "const" and t.sort.kind == "int"}
         self.constants = sorted(number for number in numbers if abs(number) < 1 << 30) or [0]
         """Those that the program compares with."""
+        self._numbers = [self._number() for _ in range(_NUMBERS)]
         self.states: dict[int, list[State]] = {cut: [] for cut in segments.cuts}
         for number in range(_MOST_RUNS):
             deadline.check()
@@ -94,19 +101,41 @@ class Runs:
             for cut, states in self.run(ENTRY, self.state({}), length).items():
                 if number < _RUNS or len(self.states[cut]) < _ENOUGH_STATES:
                     self.states[cut] += states
+        aiming = deadline.within(_AIMING_SECONDS)
+        for step, _ in self._onward[ENTRY]:
+            if len(self.states[step.target]) < _ENOUGH_STATES // 4:
+                self._aim_at(step, aiming)
         for states in self.states.values():
             self._random.shuffle(states)
+
+    def _aim_at(self, step: Segment, deadline: Deadline) -> None:
+        """Let a solver pass a first step that random inputs seldom do, with one input random."""
+        inputs = [symbol for symbol in variables(*step.conditions) if symbol.sort.kind == "int"]
+        if not inputs or solve(and_(*step.conditions), deadline).status != "sat":
+            return
+        for symbol in islice(cycle(inputs), _AIMED_RUNS):
+            pinned = eq(symbol, const(self._draw(symbol), symbol.sort))
+            for formula in (and_(*step.conditions, pinned), and_(*step.conditions)):
+                if values := solve(formula, deadline, Care.VALUES, inputs).values:
+                    for cut, states in self.run(ENTRY, self.state(values)).items():
+                        self.states[cut] += states
+                    break
 
     def state(self, values: dict[Term, Any]) -> State:
         return State(self._draw, values)
 
-    def _draw(self, symbol: Term) -> Any:
+    def _number(self) -> int:
         random = self._random
-        if symbol.sort is BOOL:
-            return symbol.op == "apply" or random.random() < 0.5
-        number = random.randint(0, random.choice(_SCALES)) * random.choice((1, 1, 1, 1, -1))
         if random.random() < 0.1:
-            number = random.choice(self.constants) + random.randint(-1, 1)
+            return int(random.choice(self.constants) + random.randint(-1, 1))
+        return random.randint(0, random.choice(_SCALES)) * random.choice((1, 1, 1, 1, -1))
+
+    def _draw(self, symbol: Term) -> Any:
+        chance = self._random.random()
+        if symbol.sort is BOOL:
+            # What cannot be computed, such as a claim of divisibility, is taken to hold.
+            return symbol.op == "apply" or chance < 0.5
+        number = self._numbers[int(chance * len(self._numbers))]
         return number / 4 if symbol.sort.kind == "float" else symbol.sort.wrap(number)
 
     def run(self, cut: int, state: State, length: int = _SHORT_RUN) -> dict[int, list[State]]:

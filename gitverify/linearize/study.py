@@ -132,7 +132,8 @@ class Study:
         gap = polynomials.difference(test, 0)
         for scale, form in self._linear_forms(guard, gap, 0):
             equation = total([(gap, scale), (form, -1)])
-            value = polynomials.value(form, 0)
+            common = gcd(*form.values())
+            value = polynomials.value({m: c // common for m, c in form.items()}, 0)
             linear = rebuild(test, [value, const(0, value.sort)])
             yield Candidate(linear, [equation], 0, [vanishes(equation, 0)])
 
@@ -218,11 +219,13 @@ class Study:
         computed = subterms(value for step in steps for value in step.values.values())
         divisions = [t for t in computed if t.op in ("div", "shr") and t.args[1].op == "const"]
         bases = {t.args[1].value if t.op == "div" else 1 << t.args[1].value % 64 for t in divisions}
+        cuts = [cut for cut in self._assigned if cut != ENTRY]
+        # An equality seen at one cut point may also hold at one that the runs did not reach.
+        equalities = [claim for cut in cuts for claim in self._equalities(cut, rings, 3)]
         return {
-            cut: self._supported(cut, [*self._equalities(cut, rings, 3), *tests])
+            cut: self._supported(cut, [*equalities, *tests])
             + list(self._bounds(cut, sorted(base for base in bases if base > 1)))
-            for cut in self._assigned
-            if cut != ENTRY
+            for cut in cuts
         }
 
     def _supported(self, cut: int, claims: Iterable[Term]) -> list[Term]:
@@ -266,7 +269,7 @@ class Study:
                 elif limit > max(seen):
                     yield lt(whole, const(limit, whole.sort))
             for base in bases:
-                if all(v in [base**n for n in range(v.bit_length())] for v in set(seen)):
+                if all(_is_power(value, base) for value in seen):
                     yield is_power(column, base)
             if bases and (pace := gcd(*[value - seen[0] for value in seen])) > 1:
                 moved = polynomial([(1, [column]), (-(seen[0] % pace), [])])
@@ -278,6 +281,14 @@ class Study:
             )
             if bases and all(x and y % x == 0 for x, y in pairs) and values[a] != values[b]:
                 yield divides(a, b)
+                scaled = (base for base in bases if all(_is_power(y // x, base) for x, y in pairs))
+                yield from (is_power(b, base, a) for base in scaled)
+
+
+def _is_power(value: int, base: int) -> bool:
+    while value > 1 and value % base == 0:
+        value //= base
+    return value == 1
 
 
 def _declared(register: Term) -> tuple[int, int]:
