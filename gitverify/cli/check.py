@@ -6,14 +6,13 @@ from typing import Annotated
 import typer
 
 from gitverify.cli import options
-from gitverify.cli.invocation import Invocation, write
+from gitverify.cli.invocation import Invocation, chosen_properties, write
 from gitverify.deadline import Deadline
-from gitverify.errors import UsageError
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
 from gitverify.pipeline.properties.guard import check_all
 from gitverify.pipeline.request import DEFAULT_BUDGET, Request
-from gitverify.settings import FILE_NAME, PropertySettings, load_settings
+from gitverify.settings import load_settings
 from gitverify.verdict import CommitReport
 
 
@@ -55,7 +54,9 @@ def check(
     )
     deadline = Deadline(budget - (monotonic() - invocation.started))
     messages = invocation.messages
-    verdicts = check_all(change, _chosen(request, name), request, deadline, messages.progress)
+    verdicts = check_all(
+        change, chosen_properties(request, name), request, deadline, messages.progress
+    )
     subject = f"{revision.new[:7]} {revision.subject}" if revision.new else revision.subject
     report = CommitReport(None, revision.new, subject, committed=False, properties=verdicts)
     raise typer.Exit(write([report], format, messages))
@@ -69,19 +70,3 @@ def _revision(repository: Repository, spelling: str | None) -> revisions.Revisio
     if repository.shallow and commit.parent and commit.parent not in repository.objects:
         commit = commit._replace(parent=None)
     return revisions.against_parent(repository, commit)
-
-
-def _chosen(request: Request, name: str | None) -> list[PropertySettings]:
-    declared = request.settings.property
-    if not declared:
-        raise UsageError(f"no property is declared; add a [[property]] table to {FILE_NAME}")
-    in_paths = Request(paths=request.paths).selects
-    chosen = [
-        each
-        for each in declared
-        if name in (None, each.name) and in_paths(each.file) and each.is_about(request.function)
-    ]
-    if not chosen:
-        names = ", ".join(each.name for each in declared)
-        raise UsageError(f"no declared property matches; {FILE_NAME} has {names}")
-    return chosen

@@ -8,8 +8,10 @@ from gitverify.errors import UsageError
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
 from gitverify.pipeline.gate import Status, commit_status, worst
+from gitverify.pipeline.request import Request
 from gitverify.report import FORMATS
 from gitverify.report.terminal import YELLOW, Terminal, inert
+from gitverify.settings import FILE_NAME, PropertySettings
 from gitverify.verdict import CommitReport
 
 
@@ -43,6 +45,23 @@ def select(
     if operands:
         return repository, revisions.committed(repository, operands[0]), paths
     return repository, [(revisions.staged if staged else revisions.work_tree)(repository)], paths
+
+
+def chosen_properties(request: Request, name: str | None) -> list[PropertySettings]:
+    """The declared properties that the command line narrows a run to."""
+    declared = request.settings.property
+    if not declared:
+        raise UsageError(f"no property is declared; add a [[property]] table to {FILE_NAME}")
+    in_paths = Request(paths=request.paths).selects
+    chosen = [
+        each
+        for each in declared
+        if name in (None, each.name) and in_paths(each.file) and each.is_about(request.function)
+    ]
+    if not chosen:
+        names = ", ".join(each.name for each in declared)
+        raise UsageError(f"no declared property matches; {FILE_NAME} has {names}")
+    return chosen
 
 
 def write(reports: Iterable[CommitReport], format: str, messages: Terminal) -> Status:

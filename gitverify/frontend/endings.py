@@ -34,7 +34,4 @@ def enclosed(text: str) -> str | None:
 
 
 def with_endings(codebase: Codebase, endings: Mapping[str, str]) -> Codebase:
-    tree = _Extended(codebase.tree, endings)
-    return Codebase(
-        tree, codebase.toolchain, codebase.settings, codebase._generated, codebase._scratch
-    )
+    return codebase.with_tree(_Extended(codebase.tree, endings))

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from hashlib import blake2b
 
 from gitverify.frontend.declaration import Declaration
+from gitverify.frontend.includes import STUBS
 from gitverify.frontend.preprocess import Output
 from gitverify.frontend.split import split
 
@@ -20,6 +21,8 @@ class Unit:
         self.remarks = tuple(remarks)
         """What was assumed in order to preprocess it."""
         self.files = output.files
+        self.stubs = sorted(f[len(STUBS) + 1 :] for f in output.files if f.startswith(f"{STUBS}/"))
+        """The missing headers for which empty ones stood in."""
         self.taken = output.taken
         self.contents, self._index = _indexed(output.text)
         """Every declaration, in source order."""

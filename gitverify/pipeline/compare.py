@@ -19,14 +19,23 @@ from gitverify.verdict import FunctionVerdict, Verdict
 
 
 def compare(
-    change: Change, request: Request, deadline: Deadline, progress: Callable[[int, int, str], None]
+    change: Change,
+    request: Request,
+    deadline: Deadline,
+    progress: Callable[[int, int, str], None],
+    if_affected: bool = False,
 ) -> list[FunctionVerdict]:
+    """With `if_affected`, the request's function is passed over unless the change can reach it."""
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         versions = Versions(change, request, Path(scratch), deadline)
         impact = versions.impact
         edits = impact.edits if request.function is None else impact.find(request.function)
         gaps = [gap for gap in impact.gaps if request.function in (None, gap.name)]
-        if request.function is not None and not edits and not gaps:
+        if if_affected:
+            edits = [
+                e for e in edits if not (e.old_key and e.new_key) or impact.is_affected(e.new_key)
+            ]
+        elif request.function is not None and not edits and not gaps:
             gaps = [gap._replace(name=request.function) for gap in impact.gaps[:1]]
             if not gaps:
                 raise UsageError(f"no function `{request.function}` is defined in either version")

@@ -28,17 +28,20 @@ def find_claim(messages: Sequence[str], patterns: Sequence[str]) -> str | None:
     return claims[0] if claims and all(claims) else None
 
 
-def accepted_names(messages: Iterable[str]) -> set[str]:
-    return {
+def mark_accepted(
+    functions: Iterable[FunctionVerdict],
+    messages: Iterable[str],
+    properties: Iterable[PropertyVerdict] = (),
+) -> None:
+    names = {
         name.strip()
         for message in messages
         for listed in re.findall(_ACCEPT_TRAILER, message)
         for name in listed.split(",")
     }
-
-
-def mark_accepted(functions: Iterable[FunctionVerdict], messages: Iterable[str]) -> None:
-    names = accepted_names(messages)
+    for verdict in properties:
+        is_finding = verdict.new is not Truth.HOLDS or verdict.edit in ("replaced", "removed")
+        verdict.accepted = is_finding and verdict.name in names
     for function in functions:
         spellings = (function.name, f"{function.file}:{function.name}", function.old_name)
         function.accepted = function.verdict in _FINDINGS and not names.isdisjoint(spellings)

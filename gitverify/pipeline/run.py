@@ -11,7 +11,7 @@ from gitverify.errors import UsageError
 from gitverify.git.notes import NoteNotWritten
 from gitverify.git.repository import Repository
 from gitverify.git.revisions import Revision
-from gitverify.pipeline.gate import accepted_names, find_claim, mark_accepted
+from gitverify.pipeline.gate import find_claim, mark_accepted
 from gitverify.pipeline.records import store
 from gitverify.pipeline.request import Request
 from gitverify.settings import FILE_NAME, load_settings
@@ -66,7 +66,7 @@ class Run(NamedTuple):
 
             functions = compare(change, request, deadline, self.progress)
         functions.sort(key=lambda f: (WORST_FIRST.index(f.verdict), f.file, f.line, f.name))
-        mark_accepted(functions, revision.messages)
+        mark_accepted(functions, revision.messages, properties)
         for function in functions:
             _quote_source(function, change.new)
         claim = (
@@ -100,8 +100,7 @@ class Run(NamedTuple):
         from gitverify.pipeline.properties.guard import recheck
 
         share = deadline.share(_PROPERTIES_SHARE if touches_c else 1)
-        accepted = accepted_names(revision.messages)
-        return recheck(change, before, request, accepted, share, self.progress)
+        return recheck(change, before, request, share, self.progress)
 
 
 def _holds(change: Change, wanted: str) -> bool:

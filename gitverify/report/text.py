@@ -69,6 +69,15 @@ def write_text(reports: Iterable[CommitReport], stream: TextIO) -> None:
         out.print(out.paint("No C function changed.", DIM))
 
 
+def write_suspects(reports: Iterable[CommitReport], conclusion: str, stream: TextIO) -> None:
+    """What a bisection found. The gate has no say in it."""
+    out = Terminal(stream)
+    for report in reports:
+        for line in (_title(report, out), *_entries(report, out)):
+            out.print(line)
+    out.print(out.paint(conclusion, BOLD))
+
+
 def write_log(reports: Iterable[CommitReport], stream: TextIO) -> None:
     """One line a report."""
     out = Terminal(stream)
@@ -95,8 +104,12 @@ def _title(report: CommitReport, out: Terminal) -> str:
 def _commit(report: CommitReport, out: Terminal) -> Iterator[str]:
     yield _title(report, out)
     yield from (out.paint(f"({remark})", DIM) for remark in report.remarks)
-    if report.stale:
-        return
+    if not report.stale:
+        yield from _entries(report, out)
+        yield _summary(report, out)
+
+
+def _entries(report: CommitReport, out: Terminal) -> Iterator[str]:
     entries: list[FunctionVerdict | PropertyVerdict] = [*report.functions, *report.properties]
     name_width = min(max((len(entry.name) for entry in entries), default=0), 32)
     apart = True
@@ -111,7 +124,6 @@ def _commit(report: CommitReport, out: Terminal) -> Iterator[str]:
         yield from lines
         apart = bool(lines)
     yield ""
-    yield _summary(report, out)
 
 
 def _headline(function: FunctionVerdict, name_width: int, out: Terminal) -> str:

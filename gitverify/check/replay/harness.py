@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from gitverify.check.replay.naming import SIDES, Names
+from gitverify.check.replay.naming import Names
 from gitverify.check.replay.spelling import (
     Inexpressible,
     Mirrors,
@@ -20,7 +20,7 @@ from gitverify.check.replay.spelling import (
 )
 from gitverify.check.replay.stubs import Stubs, argument_leaves
 from gitverify.interpreter.case import Output, Ref, Target
-from gitverify.interpreter.compare import Difference, Sight
+from gitverify.interpreter.compare import Difference, Sight, Spot
 from gitverify.interpreter.layout import pairing
 from gitverify.interpreter.memory import Supplied
 from gitverify.interpreter.translate import is_library
@@ -44,7 +44,7 @@ class Harness:
     def __init__(self, names: Names) -> None:
         self.names = names
         self.mirrors = Mirrors()
-        self.expected: tuple[list[str], list[str]] = [], []
+        self.expected: list[list[str]] = [[] for _ in names.sides]
         self._trial = names.trial
         functions = set().union(*[machine.functions() for machine in names.trial.machines])
         terms = [term for f in functions for action in f.actions() for term in operands(action)]
@@ -53,29 +53,35 @@ class Harness:
         self._probes: dict[tuple[int, int | None], list[str]] = {}
 
     def text(self, heading: str) -> str:
-        trial = self._trial
+        trial, labels = self._trial, self.names.sides
+        sides = range(len(labels))
         for difference in trial.differences:
-            for side in (0, 1):
+            for side in sides:
                 self._probe(difference, side)
-        stubs = [Stubs(self, side) for side in (0, 1)]
-        calls = [self._call(side) for side in (0, 1)]
+        stubs = [Stubs(self, side) for side in sides]
+        calls = [self._call(side) for side in sides]
         contents = self._contents()
-        excerpts = [self._excerpt(side) for side in (0, 1)]
-        stubbed = [line for side in (0, 1) for line in stubs[side].definitions(excerpts[side])]
+        excerpts = [self._excerpt(side) for side in sides]
+        stubbed = [line for side in sides for line in stubs[side].definitions(excerpts[side])]
         bindings = list(self._bindings(stubs))
         failing = [
             key[1] + 1 for key, a in trial.case.answers.items() if key[0] == "fails" and a.value
         ]
         fails = " || ".join(f"ordinal == {ordinal}" for ordinal in failing) or "0"
-        run = [*bindings, *contents, "if (is_new) {", *_indented(calls[1]), "} else {"]
-        run += [*_indented(calls[0]), "}"]
+        run = [*bindings, *contents]
+        for side in sides:
+            run += [f"if (side == {labels[side].upper()}_SIDE) {{", *_indented(calls[side]), "}"]
         return "\n".join(
             [
                 heading,
                 "#define _GNU_SOURCE",
                 *[f"#include <{header}>" for header in self._headers(excerpts)],
                 Path(__file__).with_name("prelude.c").read_text(),
-                *[f"\n/* The {SIDES[side]} version. */\n{excerpts[side].text}" for side in (0, 1)],
+                *[
+                    f"\n/* The source of {labels[side]}. */\n{excerpts[side].text}"
+                    for side in sides
+                ],
+                *self._settings(),
                 Path(__file__).with_name("runtime.c").read_text(),
                 "/* The input, and the functions that have no body here. */\n",
                 *self.mirrors.definitions,
@@ -85,15 +91,24 @@ class Harness:
                 *[
                     f"#define {name.upper()}_FUNCTION {cut.names[each.function.key]}"
                     for name, cut, each in zip(
-                        SIDES, excerpts, self.names.problem.runs, strict=True
+                        labels, excerpts, self.names.problem.runs, strict=True
                     )
                 ],
                 f"\nstatic int allocation_fails(int ordinal) {{ return {fails}; }}",
-                "\nstatic void run(int is_new)\n{",
+                "\nstatic void run(int side)\n{",
                 *_indented(run),
                 "}\n",
             ]
         )
+
+    def _settings(self) -> Iterator[str]:
+        """What the runtime needs to know."""
+        labels = self.names.sides
+        yield f"\nenum {{ {''.join(f'{label.upper()}_SIDE, ' for label in labels)}SIDE_COUNT }};"
+        yield f"#define SIDE_NAMES {{{', '.join(map(string, labels))}}}"
+        if not self.names.problem.refinement:
+            results = (string("".join(f"{line}\n" for line in lines)) for lines in self.expected)
+            yield f"#define FAILING_RESULTS {{{', '.join(results)}}}"
 
     def _headers(self, excerpts: list[Excerpt]) -> list[str]:
         """The optional ones that the excerpts need. Each costs milliseconds."""
@@ -146,7 +161,7 @@ class Harness:
         functions = sorted(f.key for f in machine.functions() if not is_library(f))
         keys = [target for target in self._objects if isinstance(target, str)]
         variables = [key for key in keys if (known := program.variable(key)) and known.image]
-        return program.excerpt(functions, variables, f"{SIDES[side]}_")
+        return program.excerpt(functions, variables, f"{self.names.sides[side]}_")
 
     def _contents(self) -> list[str]:
         """The initial memory. A struct whose layout changed is filled for each version apart."""
@@ -158,7 +173,8 @@ class Harness:
                 if cell.usual or isinstance(cell.origin, Output):
                     continue
                 if cell.origin not in relaid:
-                    before, after = (self.names.root(cell.origin, each)[2] for each in (0, 1))
+                    ends = 0, int(self.names.problem.refinement)
+                    before, after = (self.names.root(cell.origin, each)[2] for each in ends)
                     relaid[cell.origin] = pairing(before, after) is not None
                 only = int(side == 1) if relaid[cell.origin] else None
                 known = cells.setdefault((cell.origin, only), {})
@@ -166,7 +182,7 @@ class Harness:
                     known[cell.offset] = side, cell
         lines = []
         for (target, only), known in cells.items():
-            guard = "" if only is None else f"if ({'' if only else '!'}is_new) "
+            guard = "" if only is None else f"if (side == {self.names.sides[only].upper()}_SIDE) "
             limit = self._guard(target)
             kept = [
                 p for p in known.values() if limit is None or p[1].offset + len(p[1].data) <= limit
@@ -190,11 +206,12 @@ class Harness:
                 )
         for target, variable in self._objects.items():
             name = string(self.names.root(target)[0])
-            old, new = (side.address(target) for side in stubs)
-            if isinstance(target, str) or old or new:
-                size = max(self.names.root(target, side)[2].size for side in (0, 1))
+            addresses = [side.address(target) for side in stubs]
+            if isinstance(target, str) or any(addresses):
+                size = max(self.names.root(target, side)[2].size for side in range(len(stubs)))
                 unused = f'roomy("unused", 0, {size})'
-                chosen = f"is_new ? (void *){new or unused} : (void *){old or unused}"
+                *others, last = (f"(void *){address or unused}" for address in addresses)
+                chosen = "".join(f"side == {n} ? {each} : " for n, each in enumerate(others)) + last
                 yield f"{variable} = known({name}, {chosen}, 0, {max(size - 1, 0)});"
                 continue
             offsets = spans.get(target, [])
@@ -231,7 +248,7 @@ class Harness:
             arguments.append(name)
         if function.rest:
             arguments += self._further_arguments(side)
-        callee = f"{SIDES[side].upper()}_FUNCTION"
+        callee = f"{self.names.sides[side].upper()}_FUNCTION"
         if any(isinstance(ctype, Record) for ctype in types):
             listed = ", ".join([*map(self.mirrors.declare, types), *["..."] * signature.variadic])
             callee = f"(({self.mirrors.declare(signature.result)} (*)({listed})){callee})"
@@ -254,9 +271,10 @@ class Harness:
     def _probe(self, difference: Difference, side: int) -> None:
         machine = self._trial.machines[side]
         lines = self._probes.setdefault((side, difference.event), [])
-        if difference.kind == "value":
-            sight = difference.sights[side]
-            label = self.names.spot(difference.sights[0].spot, 0)
+        is_result = difference.kind == "ensures" and not self.names.problem.refinement
+        if is_result or difference.kind == "value":
+            sight = self._result(side) if is_result else difference.sights[side]
+            label = "result" if is_result else self.names.spot(difference.sights[0].spot, 0)
             lines.append(_show(label, self._place(sight, side, difference.event), sight.spot.type))
             self.expected[side].append(f"{label} = {self._printed(sight, side)}")
         elif difference.kind == "freed" and difference.target is not None:
@@ -268,6 +286,16 @@ class Harness:
             live = sum(b.kind == "heap" and not b.freed for b in machine.blocks.values())
             lines.append("show_live_blocks();")
             self.expected[side].append(f"heap blocks not freed = {live}")
+
+    def _result(self, side: int) -> Sight:
+        """The one scalar that a run of a property returns."""
+        outputs = self.names.problem.runs[side].function.results
+        values = self._trial.machines[side].results
+        if len(outputs) != 1 or not values:
+            raise Inexpressible
+        value, ctype = values[0], outputs[0].type
+        ref = isinstance(ctype, Pointer) and self._trial.inputs.locate(value)
+        return Sight(Spot("result", 0, ctype), ref or value)
 
     def _place(self, sight: Sight, side: int, event: int | None) -> str:
         root, which, ctype, steps = sight.spot

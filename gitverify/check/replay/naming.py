@@ -84,6 +84,8 @@ class Names:
         self.problem = problem
         self.trial = trial
         self.machines = [*trial.machines, *trial.inputs.granted]
+        count = len(problem.runs)
+        self.sides = SIDES if problem.refinement else tuple([f"run{n + 1}" for n in range(count)])
         self._pointers: dict[Target, tuple[str, int]] = {}
         self._taken: set[str] = set()
         for index, parameter in enumerate(problem.inputs):

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gitverify.check.replay.harness import Harness
-from gitverify.check.replay.naming import SIDES, Names
+from gitverify.check.replay.naming import Names
 from gitverify.check.replay.spelling import Inexpressible
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.interpreter.machine import Machine
 from gitverify.ir.graph import Call, Fault, written
+from gitverify.ir.problem import Problem
 from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.sorts import INTEGER
 
@@ -37,15 +38,15 @@ _INTERPRETED = Outcome("interpreter")
 def replay(names: Names, reason: str, deadline: Deadline) -> Outcome | None:
     """None if the compiled source contradicts the interpreter."""
     problem, trial = names.problem, names.trial
-    if not problem.refinement or any(map(_needs_interpreter, trial.machines)):
+    if any(map(_needs_interpreter, trial.machines)):
         return _INTERPRETED
     fault = trial.failure and trial.failure.fault
     checks = _CHECKS + (",bounds" if fault is Fault.BOUNDS else "")
     flags = [*_FLAGS, f"-fsanitize={checks}"]
-    command = [*problem.runs[1].program.compiler, *flags]
+    command = [*problem.runs[-1].program.compiler, *flags]
     harness = Harness(names)
     try:
-        text = harness.text(_heading(problem.runs[1].function.name, reason, command))
+        text = harness.text(_heading(problem, reason, command))
     except (Inexpressible, Unsupported):
         return _INTERPRETED
     milliseconds = _MILLISECONDS_IF_ENDLESS if fault is Fault.ENDLESS else _MILLISECONDS
@@ -55,7 +56,10 @@ def replay(names: Names, reason: str, deadline: Deadline) -> Outcome | None:
         return None
     if output is None:
         return _INTERPRETED
-    printed = [[line[5:] for line in output if line.startswith(f"{side}: ")] for side in SIDES]
+    printed = [
+        [line[len(side) + 2 :] for line in output if line.startswith(f"{side}: ")]
+        for side in names.sides
+    ]
     footprint = any(difference.kind == "footprint" for difference in trial.differences)
     for side, (machine, lines) in enumerate(zip(trial.machines, printed, strict=True)):
         may_stop = bool(side and footprint)
@@ -68,7 +72,7 @@ def replay(names: Names, reason: str, deadline: Deadline) -> Outcome | None:
     if footprint or not trial.differences:
         shown = any(lines[-1].startswith("stops") for lines in printed)
     else:
-        shown = printed[0] != printed[1]
+        shown = not problem.refinement or printed[0] != printed[1]
     return Outcome("native", text) if shown else _INTERPRETED
 
 
@@ -98,13 +102,22 @@ def _agrees(names: Names, machine: Machine, lines: list[str], may_stop: bool) ->
     return calls == expected and lines[-1] == ("ends the program" if machine.halted else "returns")
 
 
-def _heading(function: str, reason: str, command: list[str]) -> str:
+def _heading(problem: Problem, reason: str, command: list[str]) -> str:
     compiler = [Path(command[0]).name, *command[1:]]
-    lines = [
-        f"{function}: {reason}.",
-        "",
-        "This file holds both versions and one input, which is set up in run() at its end.",
-        "It prints what each version does, and exits with 1 while they differ. To run it:",
+    lines = (
+        [
+            f"{problem.runs[-1].function.name}: {reason}.",
+            "",
+            "This file holds both versions and one input, which is set up in run() at its end.",
+            "It prints what each version does, and exits with 1 while they differ. To run it:",
+        ]
+        if problem.refinement
+        else [
+            "This file holds an input that breaks a property, set up in run() at its end.",
+            "It prints each run's result, and exits with 1 while they stay the same. To run it:",
+        ]
+    )
+    lines += [
         "",
         f"  {shlex.join(compiler)} THIS_FILE.c -lm && ./a.out",
     ]

@@ -24,7 +24,7 @@ static struct object {
 static int object_count, allocation_count, report_pipe;
 
 static int allocation_fails(int ordinal);
-static void run(int is_new);
+static void run(int side);
 
 static __inline__ void report(const char *format, ...)
 {
@@ -196,10 +196,11 @@ static __inline__ void limit(long milliseconds)
 }
 
 /* Prints what one version did, and returns it as text. */
-static __inline__ char *observe(int is_new, long milliseconds)
+static __inline__ char *observe(int side, long milliseconds)
 {
-    static char texts[2][MOST_OUTPUT + 1];
-    char *text = texts[is_new], *line, *end;
+    static const char *const names[] = SIDE_NAMES;
+    static char texts[SIDE_COUNT][MOST_OUTPUT + 1];
+    char *text = texts[side], *line, *end;
     long size = 0, got;
     int ends[2];
     pid_t child = -1;
@@ -211,7 +212,7 @@ static __inline__ char *observe(int is_new, long milliseconds)
         close(ends[0]);
         report_pipe = ends[1];
         limit(milliseconds);
-        run(is_new);
+        run(side);
         finish("returns");
     }
     close(ends[1]);
@@ -221,15 +222,24 @@ static __inline__ char *observe(int is_new, long milliseconds)
     kill(child, SIGKILL);
     waitpid(child, 0, 0);
     for (line = text; (end = strchr(line, '\n')); line = end + 1)
-        printf("%s: %.*s\n", is_new ? "new" : "old", (int)(end - line), line);
+        printf("%s: %.*s\n", names[side], (int)(end - line), line);
     return text;
 }
 
 int main(int count, char **arguments)
 {
     long milliseconds = count > 1 ? atol(arguments[1]) : 2000;
+#ifdef FAILING_RESULTS
+    static const char *const results[] = FAILING_RESULTS;
+    int side, fails = 1;
+    for (side = 0; side < SIDE_COUNT; side++)
+        fails &= strstr(observe(side, milliseconds), results[side]) != 0;
+    puts(fails ? "These results break the property." : "The results have changed.");
+    return fails;
+#else
     char *before = observe(0, milliseconds);
     int differ = strcmp(before, observe(1, milliseconds)) != 0;
     puts(differ ? "The versions differ." : "The versions agree.");
     return differ;
+#endif
 }

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from gitverify.check.replay.naming import SIDES
 from gitverify.check.replay.spelling import Inexpressible, part, string
 from gitverify.interpreter.case import Output, Target
 from gitverify.interpreter.machine import Event
@@ -75,7 +74,7 @@ class Stubs:
         labels: dict[Target, str] = dict.fromkeys(self._scripts, "")
         labels.update({key: f' STANDS_FOR("{name}")' for key, name in excerpt.undefined.items()})
         for number, (key, label) in enumerate(labels.items(), 1):
-            name = f"stub_{SIDES[self._side]}{number}"
+            name = f"stub_{self._harness.names.sides[self._side]}{number}"
             self._addresses[key] = f"&{name}"
             if isinstance(key, str) and (variable := program.variable(key)):
                 yield f"_Alignas(64) char {name}[{variable.type.size or 1}]{label} = {{0}};"

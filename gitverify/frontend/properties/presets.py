@@ -44,7 +44,8 @@ class _Subject:
         self.types: Sequence[Type] = self.type.parameters or ()
         self._declarations = split_at(listed, ",")[: len(self.types)]
         self.names = [each[name_index(each) or 0] for each in self._declarations]
-        self.need(self.type.target.is_scalar, "returns a number or a pointer")
+        is_procedure = self.type.target.kind == "void" and declared.preset == "noninterference"
+        self.need(self.type.target.is_scalar or is_procedure, "returns a number or a pointer")
 
     def need(self, condition: object, what: str) -> None:
         if not condition:
@@ -181,14 +182,28 @@ def _noninterference(subject: _Subject) -> list[Statement]:
         if not unit.is_symbol(name) or unit.is_function(name):
             raise Mistake("secret", f"`{name}` is no parameter of `{subject.name}` and no variable")
     copies = "".join(f"__builtin_memcpy(&{v}, &{v}_2, sizeof({v})), " for v in variables)
-    second = f"{TOGETHER}(({copies}{{1}}))" if variables else "{1}"
     calls = subject.inputs(), subject.inputs("_2", secrets)
-    statement = subject.statement(
-        "no secret reaches the result", _same(subject, "{0}", second), *calls
-    )
-    forall = [["__typeof__", "(", name, ")", f"{name}_2"] for name in variables]
-    again = replaced(statement.requires, {name: [f"{name}_2"] for name in variables})
-    return [_requiring(statement, again)._replace(forall=statement.forall + forall)]
+
+    def statement(output: str, ensures: str, *forall: Words) -> Statement:
+        plain = subject.statement(f"no secret reaches {output}", ensures, *calls)
+        again = replaced(plain.requires, {name: [f"{name}_2"] for name in variables})
+        twins = [["__typeof__", "(", name, ")", f"{name}_2"] for name in variables]
+        return _requiring(plain, again)._replace(forall=[*plain.forall, *twins, *forall])
+
+    found = []
+    if subject.type.target.kind != "void":
+        second = f"{TOGETHER}(({copies}{{1}}))" if variables else "{1}"
+        found.append(statement("the result", _same(subject, "{0}", second)))
+    for each, own in zip(calls[0], subject.types, strict=True):
+        is_output = own.kind == "pointer" and "const" not in own.target.qualifiers
+        if is_output and each.name not in secrets:
+            byte = f"((unsigned char *){' '.join(each.argument)})[byte_]"
+            ensures = f"{TOGETHER}(({{0}}, {byte})) == {TOGETHER}(({copies}{{1}}, {byte}))"
+            if each.argument[0] == "&" or "[" in each.declaration:
+                ensures = f"byte_ >= sizeof({each.name}) || {ensures}"
+            found.append(statement(f"`{each.name}`", ensures, ["unsigned", "byte_"]))
+    subject.need(found, "has a result, or a public pointer to write through")
+    return found
 
 
 _PRESETS: dict[str, Callable[[_Subject], list[Statement]]] = {

@@ -98,7 +98,8 @@ class Cutter:
             listed = words[index + 2 : closing(words, index + 1)]
             arguments, wanted = split_at(listed, ",") if listed else [], called.parameters or ()
             if len(arguments) < len(wanted) or (arguments[len(wanted) :] and not called.variadic):
-                raise Unsupported(f"`{name}` takes {len(wanted)} arguments, not {len(arguments)}")
+                count = f"{len(wanted)} argument{'' if len(wanted) == 1 else 's'}"
+                raise Unsupported(f"`{name}` takes {count}, not {len(arguments)}")
             for argument, parameter in zip(arguments, wanted, strict=False):
                 if argument != ["0"] and not _fits(bench.type_of(_plain(argument)), parameter):
                     raise Unsupported(f"`{_shown(argument)}` has the wrong type for `{name}`")

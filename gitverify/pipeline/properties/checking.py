@@ -18,6 +18,8 @@ from gitverify.verdict import Place, Truth
 
 _HOPELESS = "none"
 """The method of an `unknown` that more time would not change."""
+_MISFIT = "misfit"
+"""Likewise, where the property is not about this code."""
 
 
 def _stages(declared: PropertySettings) -> list[Sequence[Checker]]:
@@ -35,17 +37,21 @@ class Check:
         self.is_inherited = is_inherited
         """Whether it is no part of the version under review, so that a mistake is no error."""
         self.outcome = Outcome()
+        self.applies = True
         self.stages = _stages(task.declared)
 
     @property
     def is_open(self) -> bool:
-        return self.outcome.truth is Truth.UNKNOWN and self.outcome.method != _HOPELESS
+        return self.outcome.truth is Truth.UNKNOWN and self.outcome.method not in (
+            _HOPELESS,
+            _MISFIT,
+        )
 
     def update(self, outcome: Outcome) -> None:
         """An `unknown` adds to what is known; any other outcome replaces it."""
-        if outcome.truth is Truth.UNKNOWN and outcome.method != _HOPELESS:
+        if outcome.truth is Truth.UNKNOWN and outcome.method not in (_HOPELESS, _MISFIT):
             outcome = self.outcome.model_copy(update={k: v for k, v in outcome if v})
-        self.outcome = outcome
+        self.outcome, self.applies = outcome, outcome.method != _MISFIT
 
     def outcomes(self, checker: Checker, deadline: Deadline) -> Iterator[Outcome]:
         task = self.task
@@ -60,12 +66,12 @@ class Check:
         except UsageError as mistake:
             if not self.is_inherited:
                 raise
-            yield Outcome(method=_HOPELESS, reason=f"it does not apply to this code: {mistake}")
+            yield Outcome(method=_MISFIT, reason=f"it does not apply to this code: {mistake}")
 
     def finish(self) -> None:
         outcome = self.outcome
         if outcome.truth is Truth.UNKNOWN:
-            if outcome.method != _HOPELESS:
+            if self.is_open:
                 outcome.remedy = outcome.remedy or "a larger --budget"
             outcome.method, outcome.reason = None, outcome.reason or "the budget ran out"
 
@@ -94,7 +100,10 @@ def run_checks(
                 submit(check, checker)
 
     with Workers(cores, deadline) as workers:
+        has_room = sum(len(check.stages[-1]) for check in checks) <= cores
         for check in checks:
+            # Early stages only keep easy properties from waiting behind hard ones.
+            del check.stages[: -1 if has_room else 0]
             next_stage(check)
         for handle, item in workers.results():
             check = jobs[handle]

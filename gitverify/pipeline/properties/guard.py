@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from gitverify.pipeline.properties.task import Task
 from gitverify.pipeline.request import Request
 from gitverify.settings import PropertySettings, Settings
 from gitverify.tree import Change
-from gitverify.verdict import Grounds, PropertyVerdict, Truth
+from gitverify.verdict import Grounds, PropertyVerdict
 
 Progress = Callable[[int, int, str], None]
 
@@ -40,11 +40,14 @@ def recheck(
     change: Change,
     before: Settings,
     request: Request,
-    accepted: Collection[str],
     deadline: Deadline,
     progress: Progress,
+    in_hindsight: bool = False,
 ) -> list[PropertyVerdict]:
-    """The properties that the change declares anew, drops, or could have broken."""
+    """The properties that the change declares anew, drops, or could have broken.
+
+    `in_hindsight`, they were declared later, and one that does not fit the code yet is left out.
+    """
     earlier, current = (
         {each.name: each for each in settings.property if _is_selected(each, request)}
         for settings in (before, request.settings)
@@ -58,7 +61,7 @@ def recheck(
         for name, each in current.items():
             edit = "added" if name not in earlier else "edited" if earlier[name] != each else None
             if edit or each in due:
-                planned.append((Check(Task(each, new, old, request)), edit))
+                planned.append((Check(Task(each, new, old, request), in_hindsight), edit))
         for name, each in earlier.items():
             if current.get(name) != each:
                 check = Check(Task(each, new, old, request), is_inherited=True)
@@ -70,14 +73,11 @@ def recheck(
             if name in earlier and not mentions_parent(earlier[name])
         }
         run_checks([*(check for check, _ in planned), *baselines.values()], deadline, progress)
-    verdicts = [
+    return [
         _verdict(check, baselines.get(check.task.declared.name), edit=edit)
         for check, edit in planned
+        if check.applies or not in_hindsight
     ]
-    for verdict in verdicts:
-        is_finding = verdict.new is not Truth.HOLDS or verdict.edit in ("replaced", "removed")
-        verdict.accepted = is_finding and verdict.name in accepted
-    return verdicts
 
 
 def _is_selected(declared: PropertySettings, request: Request) -> bool:
@@ -105,7 +105,7 @@ def _verdict(check: Check, baseline: Check | None, **details: Any) -> PropertyVe
     return PropertyVerdict(
         name=declared.name,
         file=declared.file,
-        old=baseline.outcome.truth if baseline else None,
+        old=baseline.outcome.truth if baseline and baseline.applies else None,
         new=outcome.truth,
         **{field: getattr(outcome, field) for field in Grounds.model_fields},
         **details,

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gitverify.deadline import Deadline
 from gitverify.engines.symmetry import pruned
-from gitverify.errors import OutOfTime
+from gitverify.errors import OutOfTime, Unsupported
 from gitverify.frontend.properties.clauses import Claim, Clause, claims
 from gitverify.frontend.properties.inputs import as_declared
 from gitverify.frontend.properties.statement import Mistake
@@ -19,7 +19,7 @@ from gitverify.pipeline.search import Refutation, Search
 from gitverify.settings import FILE_NAME
 from gitverify.verdict import Place, Truth
 
-_FIRST_SECONDS = 1.0
+_FIRST_SECONDS = 0.6
 _VACUITY_SECONDS = 0.5
 _MOST_FAULTS = 3
 
@@ -48,15 +48,19 @@ class _Checker:
         self._goals = [_Goal(c, clause, budget) for c in self._claims for clause in c.clauses]
         self._obstacle = Outcome()
 
-    def fuzzed(self) -> Iterator[Outcome]:
+    def briefly(self) -> Iterator[Outcome]:
+        """What settles most properties in less time than it takes to look for symmetries."""
         for goal in self._goals if self._task.verifier == "auto" else ():
             yield from (self._fails(goal, found) for found in goal.search.fuzzed())
+        yield from self.proved(self._budget.within(_FIRST_SECONDS), prunes=False)
 
     def proved(self, deadline: Deadline, prunes: bool) -> Iterator[Outcome]:
         if self._task.verifier == "bounded":
             return
         for claim in self._claims:
             goals = [goal for goal in self._goals if goal.claim is claim]
+            if all(goal.proof for goal in goals):
+                continue
             parts = [_Goal(claim, clause, self._budget) for clause in claim.separately]
             if parts and self._prove_all(parts, deadline.share(0.7), prunes):
                 for goal in goals:
@@ -72,6 +76,7 @@ class _Checker:
             unproved = [goal for goal in self._goals if not goal.proof]
             if not unproved:
                 yield self._holds()
+                return
             if not any(fuzzes or not goal.search.bounded.is_exhausted for goal in unproved):
                 return
             for goal in unproved:
@@ -83,11 +88,11 @@ class _Checker:
             yield Outcome(established=unproved[0].search.tried("violation"))
 
     def _prove_all(self, goals: Sequence[_Goal], deadline: Deadline, prunes: bool) -> bool:
-        for goal in goals:
+        for goal in [goal for goal in goals if not goal.proof]:
             problem, claim = goal.problem, goal.claim
             if prunes:
                 problem = pruned(problem, claim.objects, claim.effects, deadline.share(0.2))
-            proofs = Proofs(problem, claim.effects)
+            proofs = Proofs(problem, claim.effects, self._task.verifier)
             goal.proof = proofs.thoroughly(deadline)
             if not goal.proof:
                 failure, title = proofs.failure, claim.statement.title
@@ -129,7 +134,7 @@ class _Checker:
     def _holds(self) -> Outcome:
         for claim in self._claims:
             if doubt := self._vacuity(claim):
-                return Outcome(reason=doubt)
+                raise Unsupported(doubt)
         methods = [goal.proof.method for goal in self._goals if goal.proof]
         method = next((each for each in methods if each != "symbolic"), "symbolic")
         return Outcome(truth=Truth.HOLDS, method=method, remarks=list(self._left_out()))
@@ -163,14 +168,12 @@ class _Checker:
 
 
 def _first(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    checker = _Checker(task, deadline)
-    yield from checker.fuzzed()
-    yield from checker.proved(deadline.within(_FIRST_SECONDS), prunes=False)
+    return _Checker(task, deadline).briefly()
 
 
 def _prove(task: Task, deadline: Deadline) -> Iterator[Outcome]:
     checker = _Checker(task, deadline)
-    yield from checker.fuzzed()
+    yield from checker.briefly()
     yield from checker.proved(deadline.share(0.95), prunes=True)
 
 
