@@ -48,6 +48,8 @@ class Claim(NamedTuple):
 
     term: Term
     subject: Term | None = None
+    fallback_for: tuple[Term, ...] = ()
+    """Stronger claims. While one of them stands, this one is not worth stating."""
 
     @property
     def statement(self) -> Term:
@@ -250,6 +252,8 @@ class Induction:
             if usable:
                 definitions[component.symbol] = Substitution(definitions)(usable)
             later.remove(component.symbol)
+        standing = {claim.term for claim in claims}
+        claims = [claim for claim in claims if standing.isdisjoint(claim.fallback_for)]
         stated = [claim.statement for claim in claims]
         # An equation may have been kept as evident, which vouches for its outermost sum only.
         defined = [self._defined(claim.term) for claim in claims if not claim.subject]

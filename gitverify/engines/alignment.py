@@ -24,6 +24,9 @@ class Alignment(NamedTuple):
     strides: tuple[int, ...]
 
 
+IN_STEP = Alignment((0, 0), (1, 1))
+
+
 @cache
 def _features(flow: Flow, loop: Region) -> Counter[object]:
     steps = [step for node in loop.nodes for step in flow.steps[node]]
@@ -51,17 +54,18 @@ def alignments(study: Study) -> list[Alignment]:
     def rows(trace: list[Row], peel: int, stride: int) -> list[Row]:
         return trace[peel::stride][:_COMPARED_ITERATIONS]
 
-    def score(alignment: Alignment) -> float:
+    def score(alignment: Alignment) -> tuple[int, bool, int]:
         joint = [
             both
             for trace in traces
             for both in zip(*map(rows, (trace, trace), *alignment), strict=False)
         ]
         equal = {(a, b) for a, b in pairs if all(old[a] == new[b] for old, new in joint)}
-        # Counters are related under any alignment, so they count for less.
-        return sum(0.1 if s in study.steps else 1 for s in {s for pair in equal for s in pair})
+        matched = {symbol for pair in equal for symbol in pair}
+        # Counters are related under any alignment, so they are no reason to leave the plain one.
+        return len(matched - study.steps.keys()), alignment == IN_STEP, len(matched)
 
-    return sorted((Alignment(*each) for each in product(_PEELS, _STRIDES)), key=lambda a: -score(a))
+    return sorted((Alignment(*each) for each in product(_PEELS, _STRIDES)), key=score, reverse=True)
 
 
 def trip_count(study: Study, limit: int) -> int | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, islice
 
@@ -11,10 +11,13 @@ from gitverify.engines import nullspace
 from gitverify.engines.traces import Sample
 from gitverify.ir import memory
 from gitverify.ir.integers import add, bit_not, cast, eq, le, lt, mul, rem, sub
-from gitverify.ir.ranges import at_most, is_zero, polynomial
+from gitverify.ir.ranges import Monomial, at_most, is_zero, polynomial
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL, POINTER, U8, U64, integer, unsigned
 from gitverify.ir.terms import FALSE, NULL, TRUE, Term, const, not_, or_, subterms
+
+Chain = tuple[Term, ...]
+"""Guesses of which each implies the next."""
 
 _MOST_PAIRED = 9
 _MOST_TESTS = 24
@@ -36,7 +39,7 @@ def already_matched(induction: Induction, goals: dict[Claim, Term]) -> Collectio
     member = {component.symbol: component.member for component in induction.components}
     matched = {
         symbol
-        for (term, subject), goal in goals.items()
+        for (term, subject, _), goal in goals.items()
         if goal is TRUE and subject and term in member and member[term] != member[subject]
         for symbol in (term, subject)
     }
@@ -117,11 +120,15 @@ class Study:
         self.entry = induction.entry_values()
         merged = Substitution(twins := self._twins())
         self.numbers = [symbol for symbol in self.numbers if symbol not in twins]
-        guessed = (*self._bounds(), *self._orders(), *self._caches(), *self._polynomials(merged))
-        predicates = map(merged, guessed)
-        distinct = dict.fromkeys(p for p in predicates if p is not TRUE and p is not FALSE)
         equations = [*equalities(induction), *self._counters(), *self._sweeps()]
-        return [*equations, *map(Claim, distinct)]
+        chains = [*self._bounds(), *self._orders()]
+        chains += [(each,) for each in (*self._caches(), *self._polynomials(merged))]
+        stronger: dict[Term, set[Term]] = {}
+        for chain in chains:
+            links = [link for link in dict.fromkeys(map(merged, chain)) if link.op != "const"]
+            for index, link in enumerate(links):
+                stronger.setdefault(link, set()).update(links[:index])
+        return equations + [Claim(term, None, tuple(others)) for term, others in stronger.items()]
 
     def _twins(self) -> dict[Term, Term]:
         """Components that evidently equal an earlier one. Guessing about one of them will do."""
@@ -168,47 +175,53 @@ class Study:
                 origin = map(at_entry, source.args)
                 yield Claim(memory.copy(before, start, done, *origin), symbol)
 
-    def _bounds(self) -> Iterator[Term]:
+    def _bounds(self) -> Iterator[Chain]:
         at_first = eq(self.leader, self.entry[self.leader]) if self.leader else FALSE
         for symbol, first in self.entry.items():
             if symbol.sort is BOOL:
-                yield from (symbol, not_(symbol))
+                yield from ((symbol,), (not_(symbol),))
             elif symbol.sort is POINTER:
-                yield not_(eq(symbol, NULL))
-            elif symbol.sort.kind == "int":
-                zero = const(0, symbol.sort)
-                yield from (
-                    le(first, symbol),
-                    le(symbol, first),
-                    le(zero, symbol),
-                    lt(zero, symbol),
-                )
-                if symbol.sort is U64:
-                    yield lt(symbol, const(_ADDRESS_SPACE, U64))
-                if (pace := abs(self.constant_step(symbol))) > 1:
-                    travelled = polynomial([(1, [symbol]), (-1, [first])])
-                    yield eq(rem(travelled, const(pace, travelled.sort)), const(0, travelled.sort))
-        if len(self.induction.cursors) == 1:
+                yield (not_(eq(symbol, NULL)),)
+            elif symbol in self.numbers:
+                yield from self._ranges(symbol, first)
+        if len(self.induction.cursors) == 1 and self.induction.product.problem.refinement:
             # What the last iteration touched may be all that the other run touches in one go.
             passed = [c for c in self.sketch.learnt if self.level(c) == 1][:_MOST_PAIRED]
-            yield from (or_(at_first, self._as_next(condition)) for condition in passed)
+            yield from ((or_(at_first, self._as_next(condition)),) for condition in passed)
         for test in self.tests:
             atom = test.args[0] if test.op == "not" else test
+            if any(term.op == "load" and self.level(term) for term in subterms((atom,))):
+                continue
             a, b = (cast(side, U64) if side.sort is POINTER else side for side in atom.args)
-            relations = [atom, not_(atom), le(a, b), le(b, a), at_most(a, b, 1), at_most(b, a, 1)]
-            yield from relations
-            yield from (or_(at_first, relation) for relation in relations)
+            for low, high in ((a, b), (b, a)):
+                strict, loose = lt(low, high), le(low, high)
+                yield strict, loose, at_most(low, high, 1)
+                yield loose, or_(at_first, loose), or_(at_first, at_most(low, high, 1))
+                yield strict, or_(at_first, strict), or_(at_first, loose)
+            if atom.op == "eq":
+                yield not_(atom), or_(at_first, not_(atom))
 
-    def _orders(self) -> Iterator[Term]:
+    def _ranges(self, symbol: Term, first: Term) -> Iterator[Chain]:
+        zero = const(0, symbol.sort)
+        yield from (
+            (le(first, symbol),),
+            (le(symbol, first),),
+            (lt(zero, symbol), le(zero, symbol)),
+        )
+        if symbol.sort is U64:
+            yield (lt(symbol, const(_ADDRESS_SPACE, U64)),)
+        if (pace := abs(self.constant_step(symbol))) > 1:
+            travelled = polynomial([(1, [symbol]), (-1, [first])])
+            yield (eq(rem(travelled, const(pace, travelled.sort)), const(0, travelled.sort)),)
+
+    def _orders(self) -> Iterator[Chain]:
         for a, b in combinations(self.numbers[:_MOST_PAIRED], 2):
-            yield from (at_most(a, b), at_most(b, a), at_most(a, b, -1), at_most(b, a, -1))
+            yield from ((at_most(x, y, -1), at_most(x, y)) for x, y in ((a, b), (b, a)))
             first, other = self.entry[a], self.entry[b]
             for sign in (1, -1):
-                yield is_zero([(1, [a]), (sign, [b]), (-1, [first]), (-sign, [other])])
+                yield (is_zero([(1, [a]), (sign, [b]), (-1, [first]), (-sign, [other])]),)
             if a.sort is b.sort and not a.sort.signed:
-                yield eq(sub(a, b), sub(first, other))
-            if a.sort is not b.sort:
-                yield is_zero([(1, [a]), (-1, [b])])
+                yield (eq(sub(a, b), sub(first, other)),)
 
     def _caches(self) -> Iterator[Term]:
         """That a variable holds what another run computes afresh."""
@@ -216,7 +229,7 @@ class Study:
         computed = [t for t in subterms(roots) if t.op in ("load", "mul", "div", "shr", "shl")]
         computed += [self._as_next(term) for term in computed]
         varying = dict.fromkeys(term for term in computed if self.level(term) == 1)
-        reads = [term for term in varying if term.op == "load"][:_MOST_PAIRED]
+        reads = [t for t in varying if t.op == "load" and self.level(t.args[0])][:_MOST_PAIRED]
         at_entry = Substitution(self.entry)
         yield from (eq(read, at_entry(read)) for read in reads)
         yield from (eq(a, b) for a, b in combinations(reads, 2) if a.sort is b.sort)
@@ -250,7 +263,9 @@ class Study:
                 rows.append(constants + [row[symbol] for symbol in changing])
         for equality in nullspace.equalities(rows, template):
             if max(map(abs, equality.values())) <= _LARGEST_COEFFICIENT:
-                yield is_zero((c, [columns[i] for i in m]) for m, c in equality.items())
+                monomials = [(c, [columns[i] for i in m]) for m, c in equality.items()]
+                yield is_zero(monomials)
+                yield from _congruence(monomials)
 
     def ranks(self) -> list[Term]:
         """Machine integers are bounded, so whatever only ever falls, or rises, will do."""
@@ -262,6 +277,14 @@ class Study:
             if not a.sort.signed:
                 ranks += [sub(a, b), sub(b, a)]
         return ranks
+
+
+def _congruence(monomials: Sequence[Monomial]) -> Iterator[Term]:
+    """An equality that wrap-around may break still holds modulo the narrowest unsigned size."""
+    wrapping = [f.sort for _, factors in monomials for f in factors if not f.sort.signed]
+    if wrapping:
+        sort = min(wrapping, key=lambda each: each.bits)
+        yield eq(polynomial(monomials, sort), const(0, sort))
 
 
 def _atoms(roots: Iterable[Term]) -> list[Term]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from gitverify.check.induction import Induction
 from gitverify.check.product import Cursor, Product
-from gitverify.engines.alignment import Alignment, alignments, similarity, trip_count
+from gitverify.engines.alignment import IN_STEP, Alignment, alignments, similarity, trip_count
 from gitverify.engines.guess import Study, already_matched, equalities
 from gitverify.ir.terms import and_
 from gitverify.symbolic.loops import Region
@@ -26,8 +26,6 @@ class Tactic(NamedTuple):
     """Whether to look for more than equal variables."""
     unrolls: int = 0
     """Loops that evidently iterate at most this often are unrolled."""
-    insists: int = 0
-    """Other loops that have no partner are unrolled this often, in case they end by then."""
     alignment: int | None = 0
     """Which of the likeliest alignments to take; None for none."""
     patient: bool = True
@@ -57,7 +55,6 @@ class Lockstep:
             self._summarise(product, group)
         elif not self._met[cursor]:
             self._met[cursor].add(frozenset())
-            self._tail[cursor] = self._tactic.insists
         elif self._tail[cursor] > 0:
             self._tail[cursor] -= 1
             product.unroll(group)
@@ -145,14 +142,14 @@ class Lockstep:
             claims, ranks = equalities(induction), []
         induction.prove(claims, ranks, partial(already_matched, induction))
         for cursor, stride in zip(group, strides, strict=True):
-            self._tail[cursor] = max(stride + 1, self._tactic.insists)
+            self._tail[cursor] = stride + 1
 
     def _alignment(self, study: Study) -> Alignment | None:
         if self._tactic.alignment is None:
             return None
         ranked = alignments(study)
         chosen = ranked[self._tactic.alignment]
-        return None if chosen == Alignment((0, 0), (1, 1)) else chosen
+        return None if chosen == IN_STEP else chosen
 
 
 def _likeness(one: Cursor, other: Cursor) -> float:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from gitverify.check.product import VALUES_AGREE, Product, Unproved
+from gitverify.check.product import VALUES_AGREE, Cursor, Product, Strategy, Unproved
 from gitverify.deadline import Deadline
+from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.errors import OutOfTime, Unsupported
 from gitverify.ir.graph import Call, Function
@@ -21,12 +23,15 @@ from gitverify.symbolic.flow import Flow, prepare
 from gitverify.symbolic.inline import Policy, flatten
 
 _SAME_LOOPS = Tactic(guesses=False)
+_DEPTHS = (12, 34, 66)
+_MOST_ITERATIONS = 3000
 _UNFOLDINGS = ((2, 1), (1, 2), (3, 1), (2, 2), (3, 2))
 
 
 class Attempt(NamedTuple):
     flows: Callable[[], list[Flow]]
-    tactic: Tactic
+    tactic: Tactic | int
+    """How to take loops in step, or how often to unroll them."""
     share: float
     """Of the time that is left."""
     doubt: float = 0.3
@@ -40,23 +45,26 @@ class Prover:
         self._runs = (*problem.requires, *problem.runs)
         self._base = Policy(lambda key: not problem.differs(key), loop_tail_calls=False)
         self._thorough = self._base._replace(prefers=lambda key: True, loop_tail_calls=True)
+        self._shallow = cache(self._inline_shallow)
+        self._relating = cache(self._inline_relating)
+        self._deep = cache(self._inline_deep)
         self._tried: set[object] = set()
         self.failure: Unproved | Unsupported | None = None
         """The most telling reason so far."""
 
     def quickly(self, deadline: Deadline) -> Product | None:
         """Callees stay opaque where they can, and loops must keep their variables equal."""
-        return self._first([Attempt(lambda: self._shallow, _SAME_LOOPS, 1)], deadline)
+        return self._first([Attempt(self._shallow, _SAME_LOOPS, 1)], deadline)
 
     def thoroughly(self, deadline: Deadline) -> Product | None:
         return self._first(self._attempts(), deadline)
 
     def _attempts(self) -> Iterator[Attempt]:
-        shallow, deep = (lambda: self._shallow), (lambda: self._deep)
+        shallow, relating, deep = self._shallow, self._relating, self._deep
         yield Attempt(shallow, _SAME_LOOPS, 0.3)
         if not self._problem.refinement:
-            yield Attempt(lambda: self._relating, Tactic(), 0.3)
-            yield Attempt(lambda: self._relating, Tactic(unrolls=32), 0.4)
+            yield Attempt(relating, Tactic(), 0.25)
+            yield Attempt(relating, _DEPTHS[-1], 0.4)
         yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 0.25)
         yield Attempt(shallow, Tactic(), 0.4)
         yield Attempt(deep, Tactic(unrolls=16), 0.5)
@@ -64,7 +72,7 @@ class Prover:
             yield Attempt(partial(self._unfolded, depths), Tactic(), 0.3)
         yield Attempt(deep, Tactic(patient=False), 0.5)
         yield Attempt(self._fused, Tactic(patient=False), 0.5)
-        yield Attempt(deep, Tactic(unrolls=64, insists=34, alignment=None), 0.5)
+        yield from (Attempt(deep, depth, 0.6) for depth in _DEPTHS)
         for choice in (1, 2):
             yield Attempt(deep, Tactic(alignment=choice), 0.6)
         yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 1, inf)
@@ -84,7 +92,8 @@ class Prover:
                 share = attempt.share if has_loops else max(attempt.share, 0.7)
                 product = Product(self._problem, flows, deadline.share(share))
                 product.facts.doubt = attempt.doubt
-                product.execute(Lockstep(attempt.tactic))
+                tactic = attempt.tactic
+                product.execute(Lockstep(tactic) if isinstance(tactic, Tactic) else _unroll(tactic))
                 product.conclude()
             except (Unproved, Unsupported) as failure:
                 _trace(attempt, failure)
@@ -102,8 +111,7 @@ class Prover:
     def _calls(self, policy: Policy) -> list[Counter[str]]:
         return [_callees(flatten(run.program, run.function, policy)) for run in self._runs]
 
-    @cached_property
-    def _shallow(self) -> list[Flow]:
+    def _inline_shallow(self) -> list[Flow]:
         """Inlines only what differs, and what one run calls more often than another."""
         uneven: set[str] = set()
         entries = {run.function.key for run in self._runs}
@@ -116,12 +124,10 @@ class Prover:
             uneven |= found - entries
         return self._prepare([policy] * len(self._runs))
 
-    @cached_property
-    def _deep(self) -> list[Flow]:
+    def _inline_deep(self) -> list[Flow]:
         return self._prepare([self._thorough] * len(self._runs), devirtualise=True)
 
-    @cached_property
-    def _relating(self) -> list[Flow]:
+    def _inline_relating(self) -> list[Flow]:
         """For properties: a callee that looks at one object gives the same in every run."""
 
         def policy(run: Run) -> Policy:
@@ -137,21 +143,21 @@ class Prover:
 
     def _fused(self) -> list[Flow]:
         """The runs with the most loops have two of them fused."""
-        counts = [len(list(flow.root.nested())) for flow in self._deep]
+        counts = [len(list(flow.root.nested())) for flow in self._deep()]
         policies = [self._thorough._replace(fuses=count > min(counts)) for count in counts]
-        return self._prepare(policies, True) if len(set(counts)) > 1 else self._deep
+        return self._prepare(policies, True) if len(set(counts)) > 1 else self._deep()
 
     @cached_property
     def _is_recursive(self) -> bool:
         return self._problem.refinement and any(
-            flow.function.key in _callees(flow.function) for flow in self._shallow
+            flow.function.key in _callees(flow.function) for flow in self._shallow()
         )
 
     @property
     def meets_recursion(self) -> bool:
         """Whether a run reaches a recursion that does not become a loop."""
         try:
-            return any(flow.function.recurses for flow in self._deep)
+            return any(flow.function.recurses for flow in self._deep())
         except Unsupported:
             return False
 
@@ -162,6 +168,17 @@ class Prover:
         if self._effects.of(key) <= Effect.READS:
             old = old._replace(summarises=key.__eq__)
         return self._prepare([*[self._base] * len(self._problem.requires), old, new])
+
+
+def _unroll(depth: int) -> Strategy:
+    unroll, moves = Unroll(depth), count()
+
+    def strategy(product: Product, ready: list[list[Cursor]]) -> None:
+        if next(moves) > _MOST_ITERATIONS:
+            raise Unproved("the loops are too long to unroll")
+        unroll(product, ready)
+
+    return strategy
 
 
 def telling(failure: Unproved | Unsupported) -> int:

@@ -21,10 +21,10 @@ def _sort_for(monomials: Sequence[Monomial]) -> Sort:
     return integer(-(-(largest.bit_length() + 1) // 8) * 8, True)
 
 
-def polynomial(monomials: Iterable[Monomial]) -> Term:
-    """A polynomial's mathematical value, in a sort that is wide enough for it."""
+def polynomial(monomials: Iterable[Monomial], wrapping: Sort | None = None) -> Term:
+    """A polynomial's value: in a `wrapping` sort, or exactly, in one that is wide enough."""
     listed = list(monomials)
-    wide = _sort_for(listed)
+    wide = wrapping or _sort_for(listed)
     one = const(1, wide)
     products = [(reduce(mul, [cast(f, wide) for f in factors], one), c) for c, factors in listed]
     return combine(wide, 0, products)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from gitverify.ir.integers import product_span, span
+from gitverify.ir.integers import product_span
 from gitverify.ir.sorts import Sort, integer
 from gitverify.ir.terms import Term
 from gitverify.smt.printer import Printer, object_base
@@ -32,6 +32,16 @@ def _wrapped(text: str, bounds: tuple[float, float], sort: Sort) -> str:
     if low < sort.low:
         value = f"(ite (< w {_literal(sort.low)}) (+ w {modulus}) {value})"
     return f"(let ((w {text})) {value})"
+
+
+def _is_natural(term: Term) -> bool:
+    """Whether a term is known not to wrap, so that nothing is gained by looking inside it."""
+    return term.op != "object" and (term.low > term.sort.low or term.high < term.sort.high)
+
+
+def _linear(constant: int, scaled: Iterable[tuple[int, str]]) -> str:
+    parts = [text if c == 1 else f"(* {_literal(c)} {text})" for c, text in scaled]
+    return f"(+ {_literal(constant)} {' '.join(parts)})"
 
 
 def _masked(text: str, mask: int) -> str | None:
@@ -71,13 +81,10 @@ class Integers(Printer):
                 return (
                     f"(<= {_literal(operand.low)} ({term.value} {joined}) {_literal(operand.high)})"
                 )
-            case "sum":
-                constant, coefficients = term.value
-                scaled = zip(coefficients, args, strict=True)
-                parts = [arg if c == 1 else f"(* {_literal(c)} {arg})" for c, arg in scaled]
-                text = f"(+ {_literal(constant)} {' '.join(parts)})"
-                bounds = span(constant, zip(term.args, coefficients, strict=True))
-                return text if sort.signed else _wrapped(text, bounds, sort)
+            case "sum" if sort.signed:
+                return _linear(term.value[0], zip(term.value[1], args, strict=True))
+            case "sum" | "offset" | "cast":
+                return _wrapped(*self._congruent(term, sort.bits), sort)
             case "mul" if self.reading.arithmetic:
                 text = f"(* {joined})"
                 return text if sort.signed else _wrapped(text, product_span(term.args), sort)
@@ -88,11 +95,35 @@ class Integers(Printer):
                 return f"(ite (>= {a} 0) ({name} {a} {b}) (- ({name} (- {a}) {b})))"
             case "mul" | "div" | "rem":
                 return self.uninterpreted(term, args, "arithmetic")
-            case "offset":
-                return _wrapped(f"(+ {joined})", span(0, [(a, 1) for a in term.args]), sort)
-            case "cast":
-                return _wrapped(joined, (term.args[0].low, term.args[0].high), sort)
         return self._bitwise(term, args) or self.uninterpreted(term, args, "bitwise")
+
+    def _congruent(self, term: Term, bits: int, depth: int = 3) -> tuple[str, tuple[float, float]]:
+        """A value equal to the term's modulo 2**bits, and its bounds.
+
+        Wrapping once, at the end, spares the solver a `mod` for each step of an address.
+        """
+        if term.op == "sum" and not term.sort.signed:
+            constant, factors = term.value
+        elif term.op in ("offset", "address", "cast"):
+            constant, factors = 0, [1] * len(term.args)
+        elif term.op == "object":
+            return self.name(term), (object_base(term), object_base(term) + 63)
+        else:
+            return self.name(term), (term.low, term.high)
+        parts = [
+            self._congruent(arg, bits, depth - 1)
+            if depth and 0 < bits <= arg.sort.bits and not _is_natural(arg)
+            else (self.name(arg), (arg.low, arg.high))
+            for arg in term.args
+        ]
+        low = high = constant
+        for factor, (_, bounds) in zip(factors, parts, strict=True):
+            low += min(factor * bound for bound in bounds)
+            high += max(factor * bound for bound in bounds)
+        return _linear(constant, zip(factors, [text for text, _ in parts], strict=True)), (
+            low,
+            high,
+        )
 
     def _bitwise(self, term: Term, args: Sequence[str]) -> str | None:
         if len(args) != 2 or term.args[1].op != "const" or term.op == "shl":
