@@ -12,6 +12,7 @@ from gitverify.smt.printer import Reading
 from gitverify.smt.solver import _VALUE, _decode
 
 Model = dict[Term, int]
+_AMPLE_SECONDS = 600
 
 
 def models(
@@ -33,12 +34,14 @@ def models(
     parts = [printer.name(formula)]
     parts += [f"(= {name} {printer.name(term)})" for name, term in zip(names, terms, strict=True)]
     outputs = [f"(declare-fun w{n} () {printer.sort(term.sort)})" for n, term in enumerate(terms)]
-    script = "".join(("(push)", *printer.declarations, *outputs))
+    script = "".join((*printer.declarations, *outputs))
     script += f"(assert {printer.formula(*parts)})"
     found: list[Model] = []
+    # A time limit can interrupt a push too, and the assertions would then outlive this call.
+    backend.run("(push)", _AMPLE_SECONDS)
     try:
         while (status := backend.run(script + "(check-sat)", deadline.left).strip()) == "sat":
-            shown = backend.run(f"(get-value ({' '.join(names)}))", 1) if terms else ""
+            shown = backend.run(f"(get-value ({' '.join(names)}))", _AMPLE_SECONDS) if terms else ""
             values = [text for _, text in _VALUE.findall(shown)]
             if len(values) != len(terms) or deadline.passed:
                 return None
@@ -49,4 +52,4 @@ def models(
             script = f"(assert (not (and {same})))"
         return found if status == "unsat" else None
     finally:
-        backend.run("(pop)", 1)
+        backend.run("(pop)", _AMPLE_SECONDS)

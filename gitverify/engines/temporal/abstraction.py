@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,11 +20,19 @@ _QUERY_SECONDS = 0.3
 
 
 class _Arrival(NamedTuple):
+    transition: int
     region: Region
     model: Model | None
     """Of a state and inputs that lead there."""
     reasons: Sequence[Term]
     """The conditions whose values in the model make it so."""
+
+
+_Ways = tuple[tuple[int, Region], ...]
+
+
+def _ways(arrivals: Iterable[_Arrival]) -> _Ways:
+    return tuple((arrival.transition, arrival.region) for arrival in arrivals)
 
 
 def _counters(system: System) -> dict[tuple[int, int], set[Term]]:
@@ -84,32 +92,30 @@ class Abstraction:
         return tuple(each for each in found if each.location != CUT)
 
     def moves(self, region: Region) -> list[Move]:
-        """For each successor, a choice of inputs that aims at it."""
+        """For each way to each successor, a choice of inputs that aims at it; the surest first."""
         if region not in self._moves:
-            found: dict[tuple[Region, ...], Move] = {}
-            for move in self._aimed_moves(region):
-                if all(each.location >= 0 for each in move.successors):
-                    found.setdefault(move.successors, move)
+            found: dict[_Ways, Move] = {}
+            for choices, ways in sorted(self._aims(region), key=lambda aim: len(aim[1])):
+                if all(successor.location >= 0 for _, successor in ways):
+                    successors = tuple(dict.fromkeys(successor for _, successor in ways))
+                    found.setdefault(ways, Move(choices, successors))
             self._moves[region] = list(found.values())
         return self._moves[region]
 
-    def _aimed_moves(self, region: Region) -> Iterator[Move]:
+    def _aims(self, region: Region) -> Iterator[tuple[tuple[Term, ...], _Ways]]:
         inputs = self._system.inputs[region.location]
         if not inputs:
-            yield Move((), tuple(dict.fromkeys(a.region for a in self._open_arrivals(region))))
+            yield (), _ways(self._open_arrivals(region))
             return
-        for aim, model, reasons in self._open_arrivals(region):
+        for _, aim, model, reasons in self._open_arrivals(region):
             if aim.location >= 0 and model:
-                plain = self._move(region, tuple(constant(model[i], i) for i in inputs))
-                yield plain
-                if plain.successors != (aim,):
+                plain = tuple(constant(model[drawn], drawn) for drawn in inputs)
+                yield plain, (ways := _ways(self._arrive(region, plain)))
+                if len(ways) > 1:
                     point = {term: value for term, value in model.items() if term.op == "var"}
                     choices = skolem_terms(inputs, tests_in(reasons), point)
-                    if choices != plain.choices and all(map(has_value, choices)):
-                        yield self._move(region, choices)
-
-    def _move(self, region: Region, choices: tuple[Term, ...]) -> Move:
-        return Move(choices, tuple(dict.fromkeys(a.region for a in self._arrive(region, choices))))
+                    if choices != plain and all(map(has_value, choices)):
+                        yield choices, _ways(self._arrive(region, choices))
 
     def _open_arrivals(self, region: Region) -> list[_Arrival]:
         if region not in self.arrivals:
@@ -122,19 +128,14 @@ class Abstraction:
         now = Substitution(values | dict(zip(system.inputs[node], choices, strict=False)))
         wanted = () if choices else system.inputs[node]
         wanted += tuple(r for r in system.live[node] if wanted and r not in values)
-        for transition in system.table[node]:
-            guard = now(transition.guard)
-            if and_(region.condition, guard) is not FALSE:
-                updates = {
-                    r: now(transition.updates.get(r, r))
-                    for r in system.live.get(transition.target, ())
-                }
-                yield from self._cells(
-                    region, Transition(transition.target, guard, updates), wanted
-                )
+        for index, (target, guard, updates) in enumerate(system.table[node]):
+            if and_(region.condition, now(guard)) is not FALSE:
+                following = {r: now(updates.get(r, r)) for r in system.live.get(target, ())}
+                step = Transition(target, now(guard), following)
+                yield from self._cells(region, index, step, wanted)
 
     def _cells(
-        self, region: Region, step: Transition, wanted: tuple[Term, ...]
+        self, region: Region, index: int, step: Transition, wanted: tuple[Term, ...]
     ) -> Iterator[_Arrival]:
         bare = Region(step.target, self._kept_values(region, step))
         there = Substitution(fixed(self._system, bare) if step.target >= 0 else {})
@@ -153,10 +154,12 @@ class Abstraction:
         if doubtful or wanted or not known.issuperset(conjuncts(step.guard)):
             found = self._models(and_(region.condition, step.guard), reasons[1:], wanted)
         if found is None:
-            yield _Arrival(bare._replace(condition=and_(*settled)), None, reasons)
+            yield _Arrival(index, bare._replace(condition=and_(*settled)), None, reasons)
         for model in found or ():
             literals = [p if model[before] else not_(p) for p, before in doubtful.items()]
-            yield _Arrival(bare._replace(condition=and_(*settled, *literals)), model, reasons)
+            yield _Arrival(
+                index, bare._replace(condition=and_(*settled, *literals)), model, reasons
+            )
 
     def _kept_values(self, region: Region, step: Transition) -> tuple[int | None, ...]:
         counters = self._counters.get((region.location, step.target), ())

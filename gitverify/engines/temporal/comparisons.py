@@ -74,7 +74,7 @@ def _bounds(drawn: Term, tests: Iterable[Term]) -> Iterator[Term]:
         rest = combine(INTEGER, 0, [(gap, 1), (number, -factor)])
         if factor and drawn not in registers_in(rest):
             root = combine(INTEGER, 0, [(rest, -1 if factor > 0 else 1)])
-            root = div(root, const(abs(factor), INTEGER))
+            root = root if abs(factor) == 1 else div(root, const(abs(factor), INTEGER))
             yield from (cast(combine(INTEGER, n, [(root, 1)]), drawn.sort) for n in (0, -1, 1))
 
 

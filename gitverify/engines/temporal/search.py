@@ -21,8 +21,11 @@ from gitverify.ir.terms import Term
 from gitverify.symbolic.system import System
 
 _FIRST_WALKS = 300, 40
+"""How many steps in all, and in one walk."""
 _MORE_WALKS = 3000, 200
-_FIRST_WITH_PRODUCTS = 2
+_LONG_WALKS = 10_000, 10_000
+_LONG_WALKS_ROUND = 3
+_INVARIANTS_SHARE = 0.4
 _NO_FAULT = Formula("AW", (ALWAYS, NEVER))
 
 
@@ -116,26 +119,33 @@ class Search:
         self.suspects = (arena.faults & self.suspects) or self.suspects
 
     def _rounds(self, deadline: Deadline) -> Iterator[tuple[Abstraction, Game]]:
-        system, predicates = self.system, self._predicates
-        invariants: dict[int, Term] = {}
-        for number in count():
-            multiplies = system.multiplies and number >= _FIRST_WITH_PRODUCTS
+        """Cheapest first. Each game must be played before the next is asked for."""
+        system, predicates, walks = self.system, self._predicates, self.walks
+
+        def attempt(invariants: dict[int, Term], multiplies: bool) -> tuple[Abstraction, Game]:
             arena = Abstraction(system, predicates.at, invariants, multiplies, deadline)
-            yield arena, (game := Game(system, arena, deadline))
-            if number == 0:
-                self.walks.extend(*_MORE_WALKS, deadline)
-                guess = Invariants(system, self.walks.steps, predicates.at, predicates.landmarks)
-                with suppress(OutOfTime):
-                    invariants = guess.inductive(deadline.share(0.4))
-                continue
-            if number in (1, 4):
-                joint: Arena = _Joint(self.walks, arena)
-                yield arena, Game(system, joint, deadline)
-            if number == 1:
-                predicates.add_trends()
-            is_finer = predicates.refine(game.near_misses)
+            return arena, Game(system, arena, deadline)
+
+        yield attempt({}, False)
+        walks.extend(*_MORE_WALKS, deadline)
+        invariants: dict[int, Term] = {}
+        with suppress(OutOfTime):
+            guess = Invariants(system, walks.steps, predicates.at, predicates.landmarks)
+            invariants = guess.inductive(deadline.share(_INVARIANTS_SHARE))
+        arena, game = attempt(invariants, False)
+        yield arena, game
+        yield arena, Game(system, _Joint(walks, arena), deadline)
+        predicates.add_trends()
+        predicates.refine(game.near_misses)
+        for number in count():
+            arena, game = attempt(invariants, system.multiplies)
+            yield arena, game
             # What follows a fault cannot be proved, however fine the regions are.
-            if number >= _FIRST_WITH_PRODUCTS and (not is_finer or self.walks.faults):
+            is_last = bool(walks.faults and arena.faults) or not predicates.refine(game.near_misses)
+            if number == _LONG_WALKS_ROUND or (is_last and number < _LONG_WALKS_ROUND):
+                walks.extend(*_LONG_WALKS, deadline)
+                yield arena, Game(system, _Joint(walks, arena), deadline)
+            if is_last:
                 return
 
     def _play(self, game: Game, deadline: Deadline) -> Proof | None:
