@@ -139,6 +139,7 @@ def test_presets(tmp_path, preset, function, keys, failure):
         ({"requires": "x > 0 &&"}, "`requires`: "),
         ({"requires": "x > 3 && is_small(x)"}, "`requires`: no input satisfies it"),
         ({"requires": "next(x) != x + counter"}, "`requires`: no input satisfies it"),
+        ({"verifier": "best"}, "`verifier`: a relational property takes auto, "),
         ({"forall": "number x"}, "`forall`: `number` is not a type of a.c"),
         ({"forall": "int x, int x"}, "`forall`: `int x` needs a type and a name of its own"),
         ({"forall": "int x, int a[]"}, "`forall`: `int a[]` has no known size"),

@@ -13,7 +13,7 @@ from gitverify.git.repository import Repository
 from gitverify.git.trees import FolderTree, StoredTree
 from gitverify.pipeline.bisection import Bisection
 from gitverify.pipeline.gate import Status
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.pipeline.request import DEFAULT_BUDGET
 from gitverify.report import FORMATS
 from gitverify.report.text import write_suspects
 from gitverify.settings import load_settings
@@ -49,17 +49,9 @@ def bisect(
     if not ids:
         raise UsageError(f"the range `{span}` has no commits")
     tip = StoredTree(repository, repository.commit(ids[0]).tree)
-    request = Request(
-        settings=load_settings([FolderTree(repository.root) if repository.root else None, tip]),
-        compiler=options.compiler_command(cc),
-        budget=budget,
-        jobs=jobs or options.all_cores(),
-        function=function,
-        paths=options.from_root(invocation.paths, repository.root),
-        verifier=verifier,
-        repro=options.repro_folder(repro),
-        cache=not no_cache,
-    )
+    settings = load_settings([FolderTree(repository.root) if repository.root else None, tip])
+    request = options.request(context, invocation.paths, repository.root)
+    request = request._replace(settings=settings)
     properties = [] if function else chosen_properties(request, name)
     bisection = Bisection(request, properties, invocation.messages.progress)
     suspects = list(bisection.suspects(revisions.committed(repository, span)))

@@ -11,7 +11,7 @@ from gitverify.deadline import Deadline
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
 from gitverify.pipeline.properties.guard import check_all
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.pipeline.request import DEFAULT_BUDGET
 from gitverify.settings import load_settings
 from gitverify.verdict import CommitReport
 
@@ -41,17 +41,9 @@ def check(
     repository = Repository()
     revision = _revision(repository, spelling)
     change = revision.change
-    request = Request(
-        settings=load_settings([change.new, change.generated]),
-        compiler=options.compiler_command(cc),
-        budget=budget,
-        jobs=jobs or options.all_cores(),
-        function=function,
-        paths=options.from_root(invocation.paths, repository.root),
-        verifier=verifier,
-        repro=options.repro_folder(repro),
-        cache=not no_cache,
-    )
+    settings = load_settings([change.new, change.generated])
+    request = options.request(context, invocation.paths, repository.root)
+    request = request._replace(settings=settings)
     deadline = Deadline(budget - (monotonic() - invocation.started))
     messages = invocation.messages
     verdicts = check_all(

@@ -13,7 +13,7 @@ import typer
 
 from gitverify.errors import UsageError
 from gitverify.git.repository import configured
-from gitverify.pipeline.request import VERIFIERS
+from gitverify.pipeline.request import VERIFIERS, Request
 from gitverify.report import FORMATS
 
 
@@ -66,6 +66,21 @@ Compiler = Annotated[
 ]
 NoNotes = Annotated[bool, typer.Option("--no-notes", help="Do not store the verdicts.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Reuse nothing from earlier runs.")]
+
+
+def request(context: typer.Context, paths: Sequence[str], root: Path | None) -> Request:
+    """From the options of a command that takes all those above."""
+    given = context.params
+    return Request(
+        compiler=compiler_command(given["cc"]),
+        budget=given["budget"],
+        jobs=given["jobs"] or all_cores(),
+        function=given["function"],
+        paths=from_root(paths, root),
+        verifier=given["verifier"],
+        repro=repro_folder(given["repro"] and Path(given["repro"])),
+        cache=not given["no_cache"],
+    )
 
 
 def all_cores() -> int:

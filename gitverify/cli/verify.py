@@ -8,7 +8,7 @@ import typer
 from gitverify import __version__
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, select, write
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.pipeline.request import DEFAULT_BUDGET
 from gitverify.pipeline.run import Run
 
 
@@ -54,16 +54,7 @@ def verify(
         return
     invocation: Invocation = context.obj
     repository, changes, paths = select(operands or [], invocation.paths, staged, no_index)
-    request = Request(
-        compiler=options.compiler_command(cc),
-        budget=budget,
-        jobs=jobs or options.all_cores(),
-        function=function,
-        paths=options.from_root(paths, repository.root if repository else None),
-        verifier=verifier,
-        repro=options.repro_folder(repro),
-        cache=not no_cache,
-    )
+    request = options.request(context, paths, repository.root if repository else None)
     notes = None if no_notes else repository
     run = Run(request, invocation.messages.progress, invocation.warn, bool(expect), notes)
     reports = run.reports(changes, spent=monotonic() - invocation.started)

@@ -15,6 +15,7 @@ from gitverify.ir.graph import Fault
 from gitverify.ir.tolerant import faultless
 from gitverify.pipeline.proofs import Proof, Proofs
 from gitverify.pipeline.properties.task import Outcome, Task
+from gitverify.pipeline.request import VERIFIERS
 from gitverify.pipeline.search import Refutation, Search
 from gitverify.settings import FILE_NAME
 from gitverify.verdict import Place, Truth
@@ -41,6 +42,8 @@ class _Checker:
     def __init__(self, task: Task, budget: Deadline) -> None:
         self._task = task
         self._budget = budget
+        if task.declared.verifier not in (None, *VERIFIERS):
+            raise task.mistake(f"`verifier`: a relational property takes {', '.join(VERIFIERS)}")
         try:
             self._claims = claims(task.declared, task.codebase, task.parent)
         except Mistake as mistake:
@@ -124,7 +127,7 @@ class _Checker:
         return Outcome(
             truth=Truth.FAILS,
             method=found.method,
-            reason=f"it is not true that {statement.title}"
+            reason=f"the claim that {statement.title} is false"
             if statement.title
             else f"`{self._task.declared.ensures}` is false",
             witness=witness.model_copy(update=shown),
@@ -158,7 +161,7 @@ class _Checker:
         faults = {
             f"{fault.value} at {edge.file}:{edge.line}": None
             for goal in self._goals
-            for fault, edge in goal.search.fuzzer._faulty
+            for fault, edge in goal.search.fuzzer.faults
             if edge and edge.file != FILE_NAME and fault is not Fault.ASSUMPTION
         }
         if faults:
