@@ -71,3 +71,19 @@ long check_maths(int a, int b) {
     MIX(h, (long)(1e9 * sin(a))); MIX(h, (long)sqrtf(fabsf(y))); MIX(h, (long)fmax(a, b));
     return h;
 }
+
+long check_numbers(int a, int b) {
+    static const char *const texts[] = {"", " \t-12x", "+", "0x", "0x1fg", "-0X", "0779", "zZ", "- 1",
+        "9223372036854775807", "9223372036854775808", "-9223372036854775808", "-9223372036854775809",
+        "18446744073709551615", "18446744073709551616", "-18446744073709551616", "4294967297"};
+    int base = (int[]){0, 10, 16, 36}[(a ^ b) & 3];
+    unsigned long h = 0;
+    for (unsigned i = 0; i < sizeof texts / sizeof *texts; i++) {
+        char *end;
+        errno = 0;
+        MIX(h, strtol(texts[i], &end, base)); MIX(h, end - texts[i]); MIX(h, errno);
+        errno = 0;
+        MIX(h, strtoull(texts[i], 0, base)); MIX(h, errno); MIX(h, atoi(texts[i]));
+    }
+    return h;
+}

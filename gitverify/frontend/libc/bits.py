@@ -106,7 +106,7 @@ for _suffix, _type in _WIDTHS.items():
         special(f"__builtin{_count.__name__}{_suffix}")(
             partial(_builtin, "int", f"unsigned {_type}", _count)
         )
-for _bits, _type in ((16, "unsigned short"), (32, "unsigned int"), (64, "unsigned long")):
+for _bits, _type in ((16, "unsigned short"), (32, "unsigned int"), (64, "unsigned long long")):
     special(f"__builtin_bswap{_bits}")(partial(_builtin, _type, _type, _swapped))
 for _suffix, _type in (("s", "unsigned short"), ("l", "unsigned int")):
     model(f"{_type} hton{_suffix}({_type})", f"{_type} ntoh{_suffix}({_type})")(_swapped)

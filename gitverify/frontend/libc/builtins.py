@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from hashlib import blake2b
 
 from gitverify.errors import Unsupported
 from gitverify.frontend.libc.registry import special
@@ -23,12 +22,11 @@ from gitverify.frontend.lowering import (
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
 from gitverify.frontend.lowering.syntax import Node, c_ast
 from gitverify.frontend.lowering.types import VOID
-from gitverify.ir.ctype import Field, Record, Signature, leaves
-from gitverify.ir.graph import Access, Call, Fault, Fill
+from gitverify.ir.ctype import leaves
+from gitverify.ir.graph import Access, Fault, Fill
 from gitverify.ir.integers import cast, offset
-from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.sorts import U8, U64
-from gitverify.ir.terms import NULL, address_of, const, truth
+from gitverify.ir.terms import NULL, const, truth
 
 _ANY_POINTER = types.pointer_to(VOID)
 _SLOT = 8
@@ -81,7 +79,7 @@ def _compatible(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 @special("__builtin_offsetof")
 def _offsetof(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     part = places.offset_of(ctx, Place(NULL, declarators.resolve(ctx, operands[0])), operands[1])
-    return Value(cast(part.term, U64), ctx.target.size_t)
+    return operators.size(ctx, part.term)
 
 
 @special("__builtin_alloca", "alloca")
@@ -89,7 +87,7 @@ def _alloca(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     if ctx.flow.continue_to or any(label.point for label in ctx.flow.labels.values()):
         raise Unsupported("alloca where it may run more than once")
     size = operators.convert(ctx, calls.arguments(ctx, operands, count=1)[0], ctx.target.size_t)
-    own = types.array_of(ctx.target["unsigned char"], None, size.term)
+    own = types.array_of(ctx.target["unsigned char"], None, cast(size.term, U64))
     return Value(access.scratch(ctx, own, ".alloca").term, _ANY_POINTER)
 
 
@@ -151,23 +149,6 @@ def _va_arg(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     return Value(NULL, own, terms) if own.kind == "record" else Value(cast(terms[0], own.sort), own)
 
 
-def _opaque_call(
-    ctx: Context, description: str, inputs: Sequence[Value], outputs: Sequence[types.Type]
-) -> list[Value]:
-    """A call to a function that cannot be run, which is known by its description alone."""
-    digest = blake2b(description.encode(), digest_size=8).hexdigest()
-    result = Record("asm outputs", is_union=False)
-    result.fields = tuple(Field(f"o{n}", own.scalar, 16 * n) for n, own in enumerate(outputs))
-    result.size = 16 * len(outputs)
-    returned = result if len(outputs) > 1 else outputs[0].scalar if outputs else VOID.ir
-    targets = tuple(ctx.temporary(own.scalar.sort) for own in outputs)
-    terms = tuple(term for value in inputs for term in access.parts(ctx, value))
-    signature = Signature(returned, tuple(value.type.passed for value in inputs))
-    ctx.affect(("call", "asm"))
-    ctx.emit(Call(targets, address_of(ASM_PREFIX + digest), terms, signature))
-    return [Value(cast(t, own.sort), own) for t, own in zip(targets, outputs, strict=True)]
-
-
 @special("__asm")
 def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     description = operands[0].value
@@ -187,12 +168,13 @@ def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
         return access.read(ctx, place) if "+" in constraint else None, place, register
 
     pairs = zip(operands[1::2], operands[2::2], strict=True)
-    found = sequencing.unsequenced(ctx, ",", [partial(operand, c.value, n) for c, n in pairs])
+    steps = [partial(operand, constraint.value, node) for constraint, node in pairs]
+    found = sequencing.unsequenced(ctx, operands[0], ",", steps)
     inputs = [value for value, _, _ in found if value]
     outputs = [place for _, place, _ in found if place]
     kinds = [each.type.sort for each in inputs] + [each.type.sort for each in outputs]
     description += str([kinds, [register for _, _, register in found]])
-    results = _opaque_call(ctx, description, inputs, [place.type for place in outputs])
+    results = calls.opaque_call(ctx, description, inputs, [place.type for place in outputs])
     for place, result in zip(outputs, results, strict=True):
         access.write(ctx, place, result)
     return NOTHING
@@ -210,5 +192,5 @@ def _atomic(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     answers = ("compare_exchange", "bool_compare", "atomic_test_and_set", "lock_free")
     result = ctx.target["_Bool"] if any(word in name for word in answers) else result
     outputs = [] if result is VOID else [result]
-    results = _opaque_call(ctx, f"{name} {held.size}", values, outputs)
+    results = calls.opaque_call(ctx, f"{name} {held.size}", values, outputs)
     return results[0] if results else NOTHING

@@ -26,7 +26,8 @@ def _calloc(ctx: Context, count: Term, size: Term) -> Term:
     ctx.affect(("ordered", "malloc"))
     pointer = ctx.temporary(POINTER)
     allocate, clear, refuse, after = (ctx.node() for _ in range(4))
-    ctx.fork(ctx.here, fits("*", count, size), allocate, refuse)
+    word = ctx.target.size_t.sort
+    ctx.fork(ctx.here, fits("*", cast(count, word), cast(size, word)), allocate, refuse)
     ctx.link(refuse, Assign(pointer, NULL), after)
     ctx.here = allocate
     ctx.emit(Allocate(pointer, mul(count, size)))

@@ -210,3 +210,62 @@ int wcscmp(const wchar_t *a, const wchar_t *b) {
 wchar_t *wcscpy(wchar_t *to, const wchar_t *from) {
     return memcpy(to, from, (wcslen(from) + 1) * sizeof *from);
 }
+
+// The number at the start of a string, saturated at `most`, or at `least` if it is negative.
+unsigned long long __number(const char *s, char **end, int base, unsigned long long most,
+                            unsigned long long least) {
+    const char *p = s;
+    if (base < 0 || base == 1 || base > 36) return *__errno_location() = 22, 0;
+    while (*p == ' ' || (unsigned)*p - 9 < 5) p++;
+    int minus = *p == '-', over = 0;
+    if (minus || *p == '+') p++;
+    if (*p == '0' && (base == 0 || base == 16) && (p[1] | 32) == 'x') {
+        s = p + 1;
+        p += 2;
+        base = 16;
+    } else if (!base) {
+        base = *p == '0' ? 8 : 10;
+    }
+    unsigned long long n = 0, limit = minus && least ? least : most;
+    for (;; s = ++p) {
+        unsigned digit = (unsigned)*p - '0', letter = (unsigned)(*p | 32) - 'a';
+        if (digit > 9) digit = letter < 26 ? letter + 10 : 36;
+        if (digit >= base) break;
+        over |= __builtin_mul_overflow(n, base, &n);
+        over |= __builtin_add_overflow(n, digit, &n);
+    }
+    if (end) *end = (char *)s;
+    if (over || n > limit) {
+        *__errno_location() = 34;
+        return minus && least ? -least : most;
+    }
+    return minus ? -n : n;
+}
+
+long strtol(const char *s, char **end, int base) {
+    return __number(s, end, base, -1UL / 2, -1UL / 2 + 1);
+}
+
+long long strtoll(const char *s, char **end, int base) {
+    return __number(s, end, base, -1ULL / 2, -1ULL / 2 + 1);
+}
+
+unsigned long strtoul(const char *s, char **end, int base) {
+    return __number(s, end, base, -1UL, 0);
+}
+
+unsigned long long strtoull(const char *s, char **end, int base) {
+    return __number(s, end, base, -1ULL, 0);
+}
+
+int atoi(const char *s) {
+    return strtol(s, 0, 10);
+}
+
+long atol(const char *s) {
+    return strtol(s, 0, 10);
+}
+
+long long atoll(const char *s) {
+    return strtoll(s, 0, 10);
+}

@@ -95,7 +95,9 @@ def only_reads(key: str) -> bool:
         return False
     text = _written()[key[len(LIBC_PREFIX) :]][0]
     parameters = text.partition("(")[2].partition(")")[0].split(",")
-    return "malloc" not in text and all("const" in each for each in parameters if "*" in each)
+    return not re.search("malloc|strto", text) and all(
+        "const" in each for each in parameters if "*" in each
+    )
 
 
 def _definition(text: str, line: int) -> Declaration:

@@ -166,8 +166,15 @@ def _chunks(ctx: Context, access: Access, bits: Bits) -> Iterator[tuple[int, Acc
         start += size
 
 
+def _require_room(ctx: Context, access: Access) -> None:
+    if ctx.target.word < 8 and isinstance(access.type, Pointer):
+        remedy = "use a compiler for a 64-bit target, with --cc"
+        raise Unsupported("a pointer that is kept in memory, on a 32-bit target", remedy=remedy)
+
+
 def load(ctx: Context, address: Term, access: Access, bits: Bits | None = None) -> Term:
     sort = access.type.sort
+    _require_room(ctx, access)
     if bits is None:
         register = ctx.temporary(sort)
         ctx.emit(Load(register, address, access))
@@ -187,6 +194,7 @@ def _moved(term: Term, left: int) -> Term:
 def store(
     ctx: Context, address: Term, term: Term, access: Access, bits: Bits | None = None
 ) -> None:
+    _require_room(ctx, access)
     if bits is None:
         ctx.emit(Store(address, term, access))
         return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 from gitverify.errors import Unsupported
@@ -11,11 +12,13 @@ from gitverify.frontend.libc import registry
 from gitverify.frontend.lowering import access, exposure, expressions, operators, sequencing, types
 from gitverify.frontend.lowering.context import NOTHING, Context, Place, Value
 from gitverify.frontend.lowering.syntax import Node, c_ast
-from gitverify.frontend.lowering.types import Type
-from gitverify.ir.ctype import Signature, leaves
+from gitverify.frontend.lowering.types import VOID, Type
+from gitverify.ir.ctype import Field, Record, Signature, leaves
 from gitverify.ir.graph import HALT, Call, Fault
 from gitverify.ir.integers import cast
-from gitverify.ir.terms import NULL, Term
+from gitverify.ir.program import ASM_PREFIX
+from gitverify.ir.sorts import U64
+from gitverify.ir.terms import NULL, Term, address_of
 
 if TYPE_CHECKING:
     from gitverify.frontend.lowering.scope import FileScope
@@ -88,7 +91,7 @@ def arguments(ctx: Context, operands: Sequence[Node], count: int | None = None) 
         raise Unsupported(f"a call with {len(operands)} arguments, where {count} are needed")
     at = ctx.at
     steps = [partial(_operand, ctx, operand) for operand in operands]
-    values = sequencing.unsequenced(ctx, ",", steps, backwards=True)
+    values = sequencing.unsequenced(ctx, operands and operands[0], ",", steps, backwards=True)
     ctx.at = at
     ctx.unsettled.clear()
     return values
@@ -110,7 +113,11 @@ def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used
         address = linker.address(linker.library, name, own)
         return invoke(ctx, Value(address, types.pointer_to(own)), values, is_used)
     pairs = zip(values, own.parameters or (), strict=True)
-    term = model.lower(ctx, *[operators.convert(ctx, *pair).term for pair in pairs])
+    terms = [operators.convert(ctx, *pair).term for pair in pairs]
+    if "size_t" in model.prototype:  # Actions take their sizes in 64 bits, whatever the target.
+        is_size = ["size_t" in each for each in model.prototype.partition("(")[2].split(",")]
+        terms = [cast(t, U64) if wide else t for t, wide in zip(terms, is_size, strict=True)]
+    term = model.lower(ctx, *terms)
     return NOTHING if term is None else Value(cast(term, own.target.sort), own.target)
 
 
@@ -139,3 +146,20 @@ def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) 
     if result.kind == "void" or not is_used:
         return NOTHING
     return Value(NULL, result, targets) if result.kind == "record" else Value(targets[0], result)
+
+
+def opaque_call(
+    ctx: Context, description: str, inputs: Sequence[Value], outputs: Sequence[types.Type]
+) -> list[Value]:
+    """A call to a function that cannot be run, which is known by its description alone."""
+    digest = blake2b(description.encode(), digest_size=8).hexdigest()
+    result = Record("asm outputs", is_union=False)
+    result.fields = tuple(Field(f"o{n}", own.scalar, 16 * n) for n, own in enumerate(outputs))
+    result.size = 16 * len(outputs)
+    returned = result if len(outputs) > 1 else outputs[0].scalar if outputs else VOID.ir
+    targets = tuple(ctx.temporary(own.scalar.sort) for own in outputs)
+    terms = tuple(term for value in inputs for term in access.parts(ctx, value))
+    signature = Signature(returned, tuple(value.type.passed for value in inputs))
+    ctx.affect(("call", "asm"))
+    ctx.emit(Call(targets, address_of(ASM_PREFIX + digest), terms, signature))
+    return [Value(cast(t, own.sort), own) for t, own in zip(targets, outputs, strict=True)]

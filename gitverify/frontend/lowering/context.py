@@ -49,6 +49,21 @@ Effect = tuple[Literal["read", "write", "memory", "ordered", "call"], Any]
 allocation or a volatile access is `ordered`, and a `call` may also change any memory."""
 
 
+Site = tuple[Node, str]
+"""An operator: its node, or that of a call's first argument, and its spelling."""
+
+
+class Conflict(NamedTuple):
+    """An operator whose unsequenced operands interfere."""
+
+    site: Site
+    name: str
+    order: tuple[int, ...]
+    """The positions of its operands, as they were evaluated."""
+    active: tuple[int, ...]
+    """Those that make a call, or do something else whose turn matters."""
+
+
 class Context(Builder):
     flow: Flow
     """Only inside a function."""
@@ -74,7 +89,9 @@ class Context(Builder):
         self.side_effects = 0
         self.unsettled: set[Term] = set()
         """The registers written since the latest sequence point."""
-        self.conflicts: list[str] = []
+        self.conflicts: list[Conflict] = []
+        self.turns: dict[Site, tuple[int, ...]] = {}
+        """For an operator whose operands go in neither of the two plain orders: their order."""
         self.is_reversed = False
         """Whether unsequenced operands that interfere go in the opposite order to GCC's."""
         self.discarded: Node = None

@@ -19,11 +19,9 @@ from gitverify.ir.terms import const
 if TYPE_CHECKING:
     from gitverify.frontend.lowering.context import Context
 
-_QUALIFIERS = {"const": "const", "restrict": "restrict", "volatile": "volatile"}
-_QUALIFIERS["_Atomic"] = "volatile"
-_MODES = {"QI": 1, "byte": 1, "HI": 2, "SI": 4, "DI": 8, "word": 8, "pointer": 8, "TI": 16}
+_QUALIFIERS = frozenset({"const", "restrict", "volatile", "_Atomic"})
+_MODES = {"QI": 1, "byte": 1, "HI": 2, "SI": 4, "DI": 8, "TI": 16}
 _DECLARATORS = (c_ast.TypeDecl, c_ast.PtrDecl, c_ast.ArrayDecl, c_ast.FuncDecl)
-_LARGEST_ALIGNMENT = 16
 
 
 def resolve(ctx: Context, node: Node) -> Type:
@@ -33,7 +31,8 @@ def resolve(ctx: Context, node: Node) -> Type:
         case c_ast.IdentifierType():
             return _named(ctx, node.names)
         case c_ast.PtrDecl():
-            return _qualified(types.pointer_to(resolve(ctx, node.type)), node.quals)
+            pointer = types.pointer_to(resolve(ctx, node.type))
+            return _qualified(ctx.target.with_real_size(pointer), node.quals)
         case c_ast.Typename():
             return declared(ctx, node)
         case c_ast.ArrayDecl():
@@ -54,13 +53,12 @@ def operand_type(ctx: Context, node: Node) -> Type:
     if type(node) is c_ast.Typename:
         return resolve(ctx, node)
     exposure.use(own := expressions.type_of(ctx, node))
-    return own
+    return ctx.target.with_real_size(own)
 
 
 def _qualified(base: Type, written: list[str] | None) -> Type:
-    return (
-        base.qualified([_QUALIFIERS[q] for q in written if q in _QUALIFIERS]) if written else base
-    )
+    known = _QUALIFIERS.intersection(written or ())
+    return base.qualified(known | {"volatile"} if "_Atomic" in known else known)
 
 
 def _named(ctx: Context, words: list[str]) -> Type:
@@ -78,7 +76,7 @@ def _named(ctx: Context, words: list[str]) -> Type:
 
 def _va_list(ctx: Context) -> Type:
     """It has the real size, and a cursor over the arguments in its first word."""
-    cursor = types.pointer_to(VOID)
+    cursor = ctx.target.with_real_size(types.pointer_to(VOID))
     is_x86 = "__x86_64__" in ctx.target.macros
     if not is_x86 and ("__APPLE__" in ctx.target.macros or "__aarch64__" not in ctx.target.macros):
         return cursor
@@ -117,9 +115,10 @@ def declared(ctx: Context, node: Node) -> Type:
         return types.opaque("vector types")
     if "mode" in found:
         mode = found["mode"].argument[0].text.strip("_")
-        if mode not in _MODES or result.kind != "int":
+        sizes = _MODES | dict.fromkeys(("word", "pointer"), ctx.target.word)
+        if mode not in sizes or result.kind != "int":
             return types.opaque(f"the machine mode {mode}")
-        return ctx.target.sized(_MODES[mode], result.sort.signed).qualified(result.qualifiers)
+        return ctx.target.sized(sizes[mode], result.sort.signed).qualified(result.qualifiers)
     return result
 
 
@@ -145,7 +144,9 @@ def _alignment(ctx: Context, found: dict[str, Attribute], specifiers: Iterable[N
         for each in specifiers
     ]
     if (attribute := found.get("aligned")) is not None:
-        wanted.append(_argument(ctx, attribute) if attribute.argument else _LARGEST_ALIGNMENT)
+        wanted.append(
+            _argument(ctx, attribute) if attribute.argument else ctx.target.largest_alignment
+        )
     return max(wanted, default=0)
 
 
@@ -268,7 +269,7 @@ def plan(ctx: Context, node: Node) -> Plan:
             raise Unsupported(f"the attribute {name}")
         requests = list(_requests(ctx, node, "packed" in found))
     macros = ctx.target.macros
-    is_arm = "__aarch64__" in macros and "__APPLE__" not in macros
+    is_arm = ("__aarch64__" in macros or "__arm__" in macros) and "__APPLE__" not in macros
     return Plan(requests, _alignment(ctx, found), ctx.packing, is_arm)
 
 

@@ -212,12 +212,14 @@ def _whole_sizes(ctx: Context, operands: Sequence[Node], objects: int) -> list[N
         outer, ctx.is_handling_whole = ctx.is_handling_whole, True
         pointer = types.decayed(expressions.type_of(ctx, node))
         ctx.is_handling_whole = outer
-        target = pointer.origin if pointer.inner is types.VOID else pointer.inner
-        if target is None or innermost(target).ir != own.ir:
-            # Bytes may go to and from a member, if they are no more than it holds.
-            is_bytes = target is not None and not is_merged(pointer.origin or target)
-            if is_merged(own) or not is_bytes:
+        target = innermost(pointer.inner or pointer)
+        if pointer.origin and is_merged(pointer.origin):
+            # It is a `void *`, or a member's address, and then one member's size is all there is.
+            fits = target.ir == own.ir and operands[-1] is sizes[0]
+            if not (fits or (target.kind == "void" and pointer.origin.ir == own.ir)):
                 return []
+        elif target.ir != own.ir and (is_merged(own) or is_merged(target)):
+            return []
     return sizes
 
 

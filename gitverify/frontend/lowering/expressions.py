@@ -145,7 +145,7 @@ def _binary(ctx: Context, node: Node) -> Value:
     is_number = symbol is not None and symbol.type.kind in ("int", "float")
     swaps = is_number and node.op not in ("-", "/", "%", "<<", ">>")
     steps = [lambda: value(ctx, node.left), lambda: value(ctx, node.right)]
-    left, right = sequencing.unsequenced(ctx, node.op, steps, backwards=swaps)
+    left, right = sequencing.unsequenced(ctx, node, node.op, steps, backwards=swaps)
     ctx.at = node.coord or ctx.at
     return operators.binary(ctx, node.op, left, right)
 
@@ -160,12 +160,12 @@ def _unary(ctx: Context, node: Node) -> Place | Value:
             return conditions.logical(ctx, node)
         case "sizeof":
             exposure.measured(ctx, node, own := declarators.operand_type(ctx, node.expr))
-            return Value(own.size_term, ctx.target.size_t)
+            return operators.size(ctx, own.size_term)
         case "_Alignof":
             if type(node.expr) is not c_ast.Typename:
                 raise Unsupported("the alignment of an expression")
             exposure.measured(ctx, node, own := declarators.resolve(ctx, node.expr))
-            return Value(const(own.align, U64), ctx.target.size_t)
+            return operators.size(ctx, const(own.align, U64))
         case "++" | "--" | "p++" | "p--":
             return _step(ctx, node, node.op[-1], keep_old=node.op[0] == "p")
     return operators.unary(ctx, node.op, value(ctx, node.expr))
@@ -176,6 +176,8 @@ def _step(ctx: Context, node: Node, op: str, keep_old: bool) -> Value:
     one = _literal("1", ctx.target)
     if exposure.is_idle_update(ctx, node, target):
         return access.write(ctx, target, one)
+    if "_Atomic" in target.type.qualifiers:
+        return _atomic_update(ctx, target, op, one)[0 if keep_old else 1]
     old = loaded(ctx, target, node)
     own = target.type
     # Where the step can be undone exactly, the old value needs no register of its own.
@@ -198,17 +200,31 @@ def _assignment(ctx: Context, node: Node) -> Value:
     steps = [lambda: places.place(ctx, node.lvalue), lambda: value(ctx, node.rvalue)]
     # GCC computes the address first only if the right side is nothing but a call or a name.
     left_first = node.op == "=" and type(node.rvalue) in (c_ast.FuncCall, c_ast.ID)
-    target, source = sequencing.unsequenced(ctx, node.op, steps, backwards=not left_first)
+    target, source = sequencing.unsequenced(ctx, node, node.op, steps, backwards=not left_first)
     assert isinstance(target, Place) and isinstance(source, Value)
     ctx.at = node.coord or ctx.at
     if target.storage == "register" and target.term in ctx.unsettled:
         raise sequencing.unsequenced_write(target.term)
+    if node.op != "=" and "_Atomic" in target.type.qualifiers:
+        return _atomic_update(ctx, target, node.op[:-1], source)[1]
     cannot_fault = node.op[0] in "+-|&^" and source.type.kind == "int" and source.type.size <= 4
     cannot_fault |= node.op[0] in "+-" and source.type.name.startswith("unsigned")
     if node.op != "=" and not (cannot_fault and exposure.is_idle_update(ctx, node, target)):
         source = operators.binary(ctx, node.op[:-1], access.read(ctx, target), source)
         target = target._replace(bounds=())
     return access.write(ctx, target, source)
+
+
+def _atomic_update(ctx: Context, target: Place, op: str, operand: Value) -> list[Value]:
+    """The values before and after one indivisible step, which no load and store can equal."""
+    own = target.type.unqualified
+    exposure.use(target.type)
+    access.touch(ctx, target)
+    step = own.target.size if own.kind == "pointer" else own.name
+    address = Value(target.term, types.pointer_to(own))
+    return calls.opaque_call(
+        ctx, f"{step} {op} {operand.type.name}", [address, operand], [own, own]
+    )
 
 
 def _cast(ctx: Context, node: Node) -> Value:

@@ -122,7 +122,7 @@ class Aggregate(Record):
     def _adopt(self, placing: Placing, is_respelt: bool) -> None:
         self.members, self.size, self.align = placing
         shared = (m for m in self.members if m.type.qualifiers.isdisjoint((UNPAIRED, RETYPED)))
-        fields = [Field(m.name, m.type.ir, m.offset, m.bits) for m in shared]
+        fields = [Field(m.name, m.type.stored, m.offset, m.bits) for m in shared]
         if is_respelt and not self.is_union:
             fields.sort(key=lambda field: (field.offset, field.bits or ()))
         self.fields = tuple(fields)

@@ -12,7 +12,19 @@ from gitverify.frontend.lowering.types import Type, width
 from gitverify.ir import floats, integers
 from gitverify.ir.graph import Fault
 from gitverify.ir.integers import cast, eq, le, lt
-from gitverify.ir.sorts import BOOL, EXTENDED, F32, I64, INTEGER, POINTER, U64, Sort, unsigned
+from gitverify.ir.sorts import (
+    BOOL,
+    EXTENDED,
+    F32,
+    I32,
+    I64,
+    INTEGER,
+    POINTER,
+    U32,
+    U64,
+    Sort,
+    unsigned,
+)
 from gitverify.ir.terms import Op, Term, and_, const, ite, not_
 
 COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
@@ -32,6 +44,10 @@ def truth(value: Value) -> Term:
 
 def from_truth(ctx: Context, condition: Term) -> Value:
     return Value(cast(condition, ctx.target.int.sort), ctx.target.int)
+
+
+def size(ctx: Context, term: Term) -> Value:
+    return Value(cast(term, ctx.target.size_t.sort), ctx.target.size_t)
 
 
 def _scalar(value: Value) -> Term:
@@ -62,6 +78,10 @@ def convert(ctx: Context, value: Value, to: Type) -> Value:
         return Value(cast(_from_float(term, to.scalar.sort), to.sort), to)
     if to.kind == "float":
         return Value(_from_float(term, to.sort), to)
+    if ctx.target.word < 8 and (source.kind == "pointer") != (to.kind == "pointer"):
+        if source.kind == "pointer" and term.op != "const":
+            raise Unsupported("a pointer that is converted to a number, on a 32-bit target")
+        term = cast(term, U32)
     if to.sort is INTEGER and term.sort is not INTEGER:
         term = cast(term, to.scalar.sort)
     return Value(cast(term, to.sort), to)
@@ -169,15 +189,18 @@ def _shift(ctx: Context, op: str, a: Value, count: Value) -> Value:
 def _pointer_arithmetic(ctx: Context, op: str, a: Value, b: Value) -> Value:
     if a.type.kind != "pointer":
         a, b = b, a
-    size = a.type.target.size_term
+    stride = a.type.target.size_term
     if b.type.kind == "pointer":
         gap = cast(integers.sub(cast(a.term, U64), cast(b.term, U64)), I64)
-        if size.op == "const" and size.value.bit_count() == 1:
-            count = integers.shr(gap, const(size.value.bit_length() - 1, I64))
+        if stride.op == "const" and stride.value.bit_count() == 1:
+            count = integers.shr(gap, const(stride.value.bit_length() - 1, I64))
         else:
-            count = integers.div(gap, cast(size, I64))
+            count = integers.div(gap, cast(stride, I64))
         return Value(cast(count, ctx.target["long"].sort), ctx.target["long"])
-    distance = integers.mul(convert(ctx, b, ctx.target.size_t).term, size)
+    count = convert(ctx, b, ctx.target.size_t).term
+    if ctx.target.word < 8:  # Addresses wrap at 32 bits, so a huge index is a step back.
+        count = cast(cast(count, I32), U64)
+    distance = integers.mul(count, stride)
     return Value(integers.offset(a.term, integers.neg(distance) if op == "-" else distance), a.type)
 
 

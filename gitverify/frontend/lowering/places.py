@@ -108,7 +108,7 @@ def element(ctx: Context, node: Node) -> Place:
         return found if found.type.kind == "array" else expressions.loaded(ctx, found, side)
 
     steps = [lambda: operand(node.name), lambda: operand(node.subscript)]
-    base, index = sequencing.unsequenced(ctx, "[]", steps)
+    base, index = sequencing.unsequenced(ctx, node, "[]", steps)
     if base.type.kind == "int":
         base, index = index, base
     assert type(index) is Value

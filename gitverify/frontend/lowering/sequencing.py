@@ -1,44 +1,60 @@
 """The order of evaluation that C leaves open.
 
-A full expression whose operands could interfere is lowered twice, in GCC's order and in the
-reverse, under a Boolean that nothing assigns. Because a register that one operand writes may not
-appear in another, a term can keep naming a register until its operator uses it.
+A full expression whose operands could interfere is lowered in GCC's order, in the reverse, and in
+every other order of its calls, under Booleans that nothing assigns. Because a register that one
+operand writes may not appear in another, a term can keep naming a register until it is used.
 """
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Sequence
-from itertools import pairwise, permutations
+from itertools import permutations, product
+from math import factorial, prod
 from typing import TypeVar
 
 from gitverify.errors import Unsupported
+from gitverify.frontend.lowering import calls
 from gitverify.frontend.lowering.builder import SKIP
-from gitverify.frontend.lowering.context import Context, Effect
+from gitverify.frontend.lowering.context import Conflict, Context, Effect, Site
+from gitverify.frontend.lowering.syntax import Node
 from gitverify.ir.graph import ORDER_PREFIX, Assign, Assume
 from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import Term, not_, var
 
 Result = TypeVar("Result")
+_ACTIVE = ("call", "ordered")
+_MOST_ORDERS = 8
 _CLASHES = {("call", "call"), ("call", "ordered"), ("call", "memory"), ("ordered", "ordered")}
 
 
 def unsequenced(
-    ctx: Context, shape: str, steps: Sequence[Callable[[], Result]], backwards: bool = False
+    ctx: Context,
+    site: Node,
+    shape: str,
+    steps: Sequence[Callable[[], Result]],
+    backwards: bool = False,
 ) -> list[Result]:
     """Evaluate operands, given in source order. `backwards` if GCC starts with the last."""
-    backwards ^= ctx.is_reversed
+    order: Sequence[int] = range(len(steps))[:: -1 if backwards ^ ctx.is_reversed else 1]
+    if ctx.turns and steps:
+        order = ctx.turns.get((site, shape), order)
     before, effects = ctx.side_effects, ctx.effects
-    results, marks = [], [len(effects)]
-    for step in reversed(steps) if backwards else steps:
-        results.append(step())
-        marks.append(len(effects))
+    results, spans = {}, {}
+    for position in order:
+        start = len(effects)
+        results[position] = steps[position]()
+        spans[position] = slice(start, len(effects))
     if ctx.side_effects != before:
-        spans = [effects[start:end] for start, end in pairwise(marks)]
-        _compare(ctx, shape, spans[::-1] if backwards else spans)
-    return results[::-1] if backwards else results
+        operands = [effects[spans[position]] for position in range(len(steps))]
+        if names := _interfering(operands):
+            active = [n for n in order if any(kind in _ACTIVE for kind, _ in operands[n])]
+            ctx.conflicts.append(Conflict((site, shape), shape.join(names), (*order,), (*active,)))
+    return [results[position] for position in range(len(steps))]
 
 
-def _compare(ctx: Context, shape: str, operands: list[list[Effect]]) -> None:
+def _interfering(operands: list[list[Effect]]) -> list[str]:
+    """A name for each operand that has to do with memory; none unless some interfere."""
     summaries = [(set(effects), {kind for kind, _ in effects}) for effects in operands if effects]
     clash = False
     for (one, kinds), (other, other_kinds) in permutations(summaries, 2):
@@ -46,13 +62,11 @@ def _compare(ctx: Context, shape: str, operands: list[list[Effect]]) -> None:
             if kind == "write" and {("read", subject), ("write", subject)} & other:
                 raise unsequenced_write(subject)
         clash = clash or any(a in kinds and b in other_kinds for a, b in _CLASHES)
-    if clash:
-        names = [
-            " ".join(name for kind, name in effects if kind in ("call", "ordered")) or "_"
-            for effects in operands
-            if any(kind not in ("read", "write") for kind, _ in effects)
-        ]
-        ctx.conflicts.append(shape.join(names))
+    return [
+        " ".join(name for kind, name in effects if kind in _ACTIVE) or "_"
+        for effects in operands
+        if clash and any(kind not in ("read", "write") for kind, _ in effects)
+    ]
 
 
 def unsequenced_write(register: Term) -> Unsupported:
@@ -62,14 +76,14 @@ def unsequenced_write(register: Term) -> Unsupported:
 
 def full(ctx: Context, run: Callable[[], Term | None]) -> Term | None:
     """Lower a full expression. `run` consumes its value, or returns a term that stands for it."""
-    outer = ctx.conflicts, ctx.is_reversed
-    ctx.conflicts, ctx.is_reversed = [], False
+    outer = ctx.conflicts, ctx.is_reversed, ctx.turns
+    ctx.conflicts, ctx.is_reversed, ctx.turns = [], False, {}
     ctx.unsettled.clear()
     before, at = ctx.here, ctx.at
     ctx.emit(SKIP)
     result = run()
     if ctx.conflicts:
-        order = var(ORDER_PREFIX + ";".join(ctx.conflicts), BOOL)
+        name = ORDER_PREFIX + ";".join(conflict.name for conflict in ctx.conflicts)
         joined, after = result and ctx.temporary(result.sort), ctx.node()
 
         def leave(term: Term | None) -> None:
@@ -78,12 +92,38 @@ def full(ctx: Context, run: Callable[[], Term | None]) -> Term | None:
             ctx.move(after)
 
         leave(result)
-        ctx.edges[before][0] = ctx.edges[before][0]._replace(action=Assume(not_(order)))
-        ctx.here, ctx.at, ctx.is_reversed = before, at, True
-        ctx.unsettled.clear()
-        ctx.emit(Assume(order))
-        leave(run())
+        # Each further order branches off the one before.
+        for number, turns in enumerate([{}, *_mixed_orders(ctx.conflicts)]):
+            order = var(name + "'" * number, BOOL)
+            ctx.edges[before][0] = ctx.edges[before][0]._replace(action=Assume(not_(order)))
+            ctx.here, ctx.at, ctx.is_reversed, ctx.turns = before, at, not number, turns or {}
+            ctx.unsettled.clear()
+            ctx.emit(Assume(order))
+            before = ctx.here
+            ctx.emit(SKIP)
+            if turns is None:
+                calls.opaque_call(ctx, name, [], [])
+            leave(run())
         result = joined
-    ctx.conflicts, ctx.is_reversed = outer
+    ctx.conflicts, ctx.is_reversed, ctx.turns = outer
     ctx.unsettled.clear()
     return result
+
+
+def _mixed_orders(conflicts: Sequence[Conflict]) -> Sequence[dict[Site, tuple[int, ...]] | None]:
+    """The orders of three or more active operands, besides the two plain ones.
+
+    Where they are too many, None stands for them all: an event that only the same operands match.
+    """
+    rivals = [conflict for conflict in conflicts if len(conflict.active) > 1]
+    if prod(factorial(len(conflict.active)) for conflict in rivals) > _MOST_ORDERS:
+        return [None]
+    choices = [
+        [
+            {each.site: tuple(next(turn) if n in each.active else n for n in each.order)}
+            for turn in map(iter, permutations(each.active))
+        ]
+        for each in rivals
+    ]
+    # The first has every operator in GCC's order, and the last has every one reversed.
+    return [dict(ChainMap(*chosen)) for chosen in product(*choices)][1:-1]

@@ -93,6 +93,11 @@ class Type(NamedTuple):
         return self.aligned or (self.target.align if self.kind == "array" else self.ir.align)
 
     @property
+    def stored(self) -> CType:
+        """The type as a part of memory has it. A 32-bit pointer there can only be copied."""
+        return _SHORT_POINTER if self.kind == "pointer" and self.ir.size == 4 else self.ir
+
+    @property
     def passed(self) -> CType:
         """The type as an argument or result has it."""
         if self.kind == "opaque":
@@ -112,15 +117,16 @@ class Type(NamedTuple):
         return self._replace(qualifiers=frozenset()) if self.qualifiers else self
 
 
+_SHORT_POINTER = Scalar("unsigned int", integer(32, False), 4, 4)
 VOID = Type("void", ctype.VOID)
 
 
 def pointer_to(target: Type) -> Type:
-    return Type("pointer", Pointer(target.ir), POINTER, target)
+    return Type("pointer", Pointer(target.stored), POINTER, target)
 
 
 def array_of(element: Type, length: int | None, extent: Term | None = None) -> Type:
-    ir = Array(element.ir, length)
+    ir = Array(element.stored, length)
     return Type("array", ir, POINTER, element, None, element.qualifiers, extent=extent)
 
 
@@ -174,6 +180,8 @@ def compatible(a: Type, b: Type) -> bool:
 
 
 _INTEGER_SIZES = {"char": 1, "short": 2, "int": 4, "long": 8, "long long": 8, "__int128": 16}
+_SMALL_TARGETS = {"__i386__", "__arm__", "__riscv", "__wasm32__"}
+_SMALLEST_ENUM = "__ARM_SIZEOF_MINIMAL_ENUM"
 _ALIASES = {
     "_Float32": "float", "_Float64": "double", "_Float32x": "double", "bool": "_Bool",
     "__int128_t": "__int128", "__uint128_t": "unsigned __int128",
@@ -197,30 +205,42 @@ class Target:
 
     def __init__(self, macros: Mapping[str, str], command: Sequence[str], integers: str) -> None:
         sizes = [macros.get(f"__SIZEOF_{name}__") for name in ("INT", "LONG", "POINTER")]
-        if sizes != ["4", "8", "8"] or "BIG" in macros.get("__BYTE_ORDER__", ""):
-            raise Unsupported("only little-endian targets with 64-bit long and pointers are known")
+        is_small = sizes == ["4", "4", "4"] and "_WIN32" not in macros
+        is_known = sizes == ["4", "8", "8"] or (is_small and _SMALL_TARGETS & macros.keys())
+        if not is_known or "BIG" in macros.get("__BYTE_ORDER__", ""):
+            known = "little-endian LP64 targets, and 32-bit x86, ARM, RISC-V and WebAssembly"
+            raise Unsupported(f"the compiler's target is not modelled; only {known} are")
+        self.word = 4 if is_small else 8
+        """The size of a pointer and of `long`."""
+        self.largest_alignment = int(macros["__BIGGEST_ALIGNMENT__"]) if is_small else 16
+        self._sizes = _INTEGER_SIZES | {"long": self.word}
+        is_i386 = "__i386__" in macros
         for flag in command:
             if flag.startswith(_UNMODELLED_FLAGS):
                 raise Unsupported(f"the compiler flag {flag}")
         self.macros = macros
         self.wraps = integers == "wrap" or (integers == "c" and "-fwrapv" in command)
-        self.short_enums = "-fshort-enums" in command
+        self.short_enums = "-fshort-enums" in command or macros.get(_SMALLEST_ENUM) == "1"
         self.is_c23 = int(macros.get("__STDC_VERSION__", "0").rstrip("L")) >= 202311
         self._basic = {"void": VOID, "_Bool": Type("int", Scalar("_Bool", U8, 1, 1), U8)}
-        for name, size in _INTEGER_SIZES.items():
+        for name, size in self._sizes.items():
             for signed in (True, False):
                 spelling = "signed char" if name == "char" else name
                 spelling = spelling if signed else f"unsigned {name}"
                 sort = integer(8 * size, signed)
                 held = INTEGER if integers == "unbounded" and signed and size >= 4 else sort
-                self._basic[spelling] = Type("int", Scalar(spelling, sort, size, size), held)
+                align = min(size, 4) if is_i386 else size
+                self._basic[spelling] = Type("int", Scalar(spelling, sort, size, align), held)
         char = integer(8, "__CHAR_UNSIGNED__" not in macros)
         self._basic["char"] = Type("int", Scalar("char", char, 1, 1), char)
         widest = F64 if macros.get("__SIZEOF_LONG_DOUBLE__") == "8" else EXTENDED
         for name, sort in (("float", F32), ("double", F64), ("long double", widest)):
             self._basic[name] = Type("float", Scalar(name, sort, sort.size, sort.size), sort)
+            if is_i386:
+                size = int(macros[f"__SIZEOF_{name.upper().replace(' ', '_')}__"])
+                self._basic[name] = opaque("floating point on 32-bit x86", size, 4)
         self.int = self._basic["int"]
-        self.size_t = self._basic["unsigned long"]
+        self.size_t = self[macros.get("__SIZE_TYPE__", "unsigned long")]
 
     def __getitem__(self, spelling: str) -> Type:
         """A basic type, by its specifiers in any order."""
@@ -246,8 +266,14 @@ class Target:
         return self._basic[name]
 
     def sized(self, size: int, signed: bool) -> Type:
-        name = next(name for name, own in _INTEGER_SIZES.items() if own == size)
+        name = next(name for name, own in self._sizes.items() if own == size)
         return self[f"{'signed' if signed else 'unsigned'} {name}"]
+
+    def with_real_size(self, declared: Type) -> Type:
+        """In a register a pointer has 64 bits on any target."""
+        if self.word == 8 or not isinstance(declared.ir, Pointer):
+            return declared
+        return declared._replace(ir=declared.ir._replace(size=self.word, align=self.word))
 
     def character(self, prefix: str) -> Type:
         """The element of a string literal with this prefix."""
