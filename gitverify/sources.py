@@ -20,18 +20,22 @@ def is_c(path: str) -> bool:
     return path.endswith(_C_SUFFIXES)
 
 
+def is_assembly(path: str) -> bool:
+    return path.endswith((".s", ".S", ".sx", ".asm"))
+
+
 def cannot_be_c(path: str) -> bool:
     """Whether the name says that the file is in a language that no C compiler accepts."""
     return _FOREIGN.search(path) is not None
 
 
 def could_affect_c(change: Change, macros: list[str]) -> bool:
-    """Whether a changed file is C, or has a name that C source or one of `macros` mentions.
+    """Whether a changed file is C or assembly, or is one that C source or `macros` name.
 
     Any mention counts, not only one in `#include`, since the name may get there through a macro.
     """
     changed = {path for file in change.files for path in file if path and not cannot_be_c(path)}
-    if any(map(is_c, changed)):
+    if any(is_c(path) or is_assembly(path) for path in changed):
         return True
     names = {os.fsencode(basename(path)) for path in changed}
     if not names:

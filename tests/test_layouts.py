@@ -78,6 +78,7 @@ def test_bytes_show_that_members_moved(repo):
             "first": ("int first(T *p) { return *(short *)p; }", NOT_PROVED),
             "round": ("int round(T *p) { void *v = p; short *s = v; return *s; }", NOT_PROVED),
             "beyond": ("int beyond(T *p) { return ((char *)&p->a)[2]; }", NOT_PROVED),
+            "span": ("void span(T *p) { memset(&p->a, 0, 2 * sizeof p->a); }", NOT_PROVED),
             "parse": ("int parse(const char *b) { return ((T *)b)->a; }", NOT_PROVED),
             "emit": ("void emit(T *p) { send(p); }", NOT_PROVED),
             "pun": (
@@ -91,6 +92,12 @@ def test_bytes_show_that_members_moved(repo):
             "inside": ("int inside(short n) { T v; memset(&v, 1, 6); return v.a + n; }", PROVED),
         },
     )
+
+
+def test_initial_values_correspond_by_name(tmp_path):
+    text = "struct s {{ int {}; }} moved = {{1, 2}}; struct s kept = {{{}}};"
+    old, new = ({"a.c": text.format(*parts)} for parts in (("a, b", "1, 2"), ("b, a", "2, 1")))
+    assert [gap.name for gap in versions_of(old, new, tmp_path).impact.gaps] == ["moved"]
 
 
 def test_a_retyped_member_is_neither_alike_nor_unrelated(repo):

@@ -33,11 +33,15 @@ class Codebase:
         settings: Settings,
         generated: Tree | None,
         scratch: Path,
+        switches: tuple[str, ...] = (),
     ) -> None:
+        self.switches = switches
+        """`-D` and `-U` flags that override the settings."""
         self.tree = tree
         self.settings = settings
         self._database = find_compile_commands(generated, tree)
         flags = self._database.semantic_flags if self._database else ()
+        flags = tuple(flag for flag in flags if flag not in toolchain.command)
         self.toolchain = Toolchain((*toolchain.command, *flags)) if flags else toolchain
         self.layout = Layout(tree, self.toolchain)
         self.search = TextSearch(self.layout)
@@ -45,10 +49,29 @@ class Codebase:
         """The files that differ from the other version's. `Impact` fills this in."""
         self._focus: list[Unit] = []
         self._owners: dict[str, str] = {}
-        self._generated = generated
-        self._scratch = scratch
+        self.generated = generated
+        self.scratch = scratch
         self._units: dict[str, Unit | Unsupported] = {}
         self._bindings: dict[tuple[str, str], Definition | None] = {}
+
+    def with_tree(self, tree: Tree) -> Codebase:
+        return Codebase(
+            tree, self.toolchain, self.settings, self.generated, self.scratch, self.switches
+        )
+
+    def switched(self, switches: Iterable[str], include: Iterable[str] = ()) -> Codebase:
+        """The same files in another configuration."""
+        settings = self.settings.model_copy(update={"include": [*include, *self.settings.include]})
+        other = Codebase(
+            self.tree,
+            self.toolchain,
+            settings,
+            self.generated,
+            self.scratch,
+            (*self.switches, *switches),
+        )
+        other.layout, other.search = self.layout, self.search
+        return other
 
     def unit(self, path: str) -> Unit:
         load([(self, path)])
@@ -161,9 +184,13 @@ class Codebase:
         options = Options(
             (*self.settings.include, *known.folders),
             known.forced,
-            (*known.flags, *(f"-D{macro}" for macro in self.settings.define if macro)),
+            (
+                *known.flags,
+                *(f"-D{macro}" for macro in self.settings.define if macro),
+                *self.switches,
+            ),
         )
-        return Loading(path, self.layout, self._generated, options, self.toolchain, self._scratch)
+        return Loading(path, self.layout, self.generated, options, self.toolchain, self.scratch)
 
 
 def load(wanted: Iterable[tuple[Codebase, str]], deadline: Deadline | None = None) -> None:

@@ -13,6 +13,7 @@ from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.comparison import UnitPair, symbol_in
 from gitverify.frontend.declaration import Declaration, mentions
 from gitverify.frontend.edits import Edit, Gap, Symbol, edit_of
+from gitverify.frontend.inactive import HiddenEdit
 from gitverify.frontend.pairing import pair_up
 from gitverify.frontend.survey import Survey
 from gitverify.frontend.tokens import split_at, words_of
@@ -45,6 +46,9 @@ class Impact:
         self._follow_exported_variables()
         self._partners = self._match()
         self._old_of = {new.key: old for old, new in self._partners if new}
+        self.starts_alike: Callable[[str], bool] | None = None
+        """Compares a variable's initial values member by member, where text would mislead."""
+        self._variant_gaps: list[Gap] = []
         self._unaffected: set[tuple[str, str]] = set()
 
     @cached_property
@@ -54,9 +58,40 @@ class Impact:
 
     @cached_property
     def gaps(self) -> list[Gap]:
-        """The edits that no verdict on a function covers."""
-        found = dict.fromkeys([*self._survey.gaps(), *self._data_gaps(), *self._asm_gaps()])
+        """The edits that no verdict on a function covers, here or in an absorbed variant."""
+        found = dict.fromkeys([*self._survey.gaps(), *self._unverifiable, *self._variant_gaps])
         return sorted(gap for gap in found if self._is_wanted(gap.file))
+
+    def hidden_edits(self) -> list[HiddenEdit]:
+        return [edit for edit in self._survey.hidden_edits() if self._is_wanted(edit.version.path)]
+
+    def reads_as_much_as(self, other: Impact) -> bool:
+        return set(self._survey.failures) <= set(other._survey.failures)
+
+    def absorb(self, variant: Impact, label: str) -> None:
+        """Takes over the gaps of another configuration, and gives up those that it compiles."""
+        self._survey.variants.append(variant._survey)
+        known = {*self._survey.failures, *self._unverifiable}
+        own = (g for g in (*variant._survey.failures, *variant._unverifiable) if g not in known)
+        self._variant_gaps += [gap._replace(cause=f"with {label}, {gap.cause}") for gap in own]
+        variant.gaps = []
+        vars(self).pop("gaps", None)
+
+    def leave_out(self, base: Impact) -> None:
+        """Stops listing the functions that another configuration has in the same two forms."""
+        theirs = base._forms()
+        known = {keys for keys, form in self._forms().items() if theirs.get(keys) == form}
+        self.edits = [edit for edit in self.edits if (edit.old_key, edit.new_key) not in known]
+
+    def _forms(self) -> dict[tuple[str | None, ...], object]:
+        return {
+            tuple(symbol.key if symbol else None for symbol in each): list(map(_expansion, each))
+            for each in filter(_is_function, self._partners)
+        }
+
+    @cached_property
+    def _unverifiable(self) -> list[Gap]:
+        return [*self._data_gaps(), *self._asm_gaps()]
 
     @cached_property
     def renames(self) -> Mapping[str, str]:
@@ -339,6 +374,9 @@ class Impact:
         before, after = old.unit.initialiser(old.name), new.unit.initialiser(new.name)
         if _ZERO.issuperset(before + after):
             return False
+        if self.starts_alike and "{" in after:
+            with suppress(Unsupported):
+                return not self.starts_alike(old.key)
         renamed = {n.name: o.name for o, n in self._partners if o and n}
         if before != tuple(renamed.get(word, word) for word in after):
             return True

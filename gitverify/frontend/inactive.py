@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.directives import Branch, SourceFile
 from gitverify.frontend.edits import Gap
 from gitverify.frontend.tokens import KEYWORDS, WORD
@@ -16,25 +17,51 @@ _HARMLESS = re.compile(r"\s*(?:#\s*(?:endif|error|warning)\b|$)")
 
 
 class Version(NamedTuple):
+    """One version of an edited file."""
+
+    codebase: Codebase
     path: str
     file: SourceFile
-    taken: Container[str]
+    reader: str
+    """A unit that includes it, or the file itself."""
+    taken: frozenset[str]
     """The probes of the branches that some unit compiled."""
 
 
-def inactive_edits(old: Version, new: Version) -> list[Gap]:
-    """One gap for each function or macro with such an edit."""
+class HiddenEdit(NamedTuple):
+    version: Version
+    line: int
+    branch: Branch
+    """The outermost skipped one."""
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """The same for the lines that one configuration would show together."""
+        innermost = skipped_around(self.version.file, self.line, self.version.taken)[-1]
+        return self.version.path, innermost.probe
+
+
+def skipped_around(file: SourceFile, line: int, taken: Container[str]) -> list[Branch]:
+    """The outermost first."""
+    around = (each for each in file.branches if each.start <= line < each.end)
+    return sorted(each for each in around if each.probe not in taken)
+
+
+def hidden_edits(old: Version, new: Version) -> list[HiddenEdit]:
     hidden = [_hidden_lines(version) for version in (old, new)]
-    if not any(hidden):
-        return []
-    file_name = posixpath.basename(new.path)
+    lines = _edited_lines(old.file, new.file, *hidden) if any(hidden) else ()
+    return [HiddenEdit((old, new)[side], line, hidden[side][line]) for side, line in lines]
+
+
+def inactive_gaps(path: str, edits: Iterable[HiddenEdit]) -> list[Gap]:
+    """One for each function, one for each macro that code uses, and one for all else."""
+    file_name = posixpath.basename(path)
     gaps: dict[str, Gap] = {}
-    for side, line in _edited_lines(old.file, new.file, *hidden):
-        file = (old, new)[side].file
-        name = _enclosing_name(file, line) or file_name
-        cause = f"the edit is under `{_condition(file, hidden[side][line])}`, which is not compiled"
-        remedy = "choose that branch with `define` in .gitverify.toml, or with another compiler"
-        gaps.setdefault(name, Gap(new.path, line, name, cause, remedy))
+    for version, line, branch in edits:
+        name = _enclosing_name(version, line) or file_name
+        cause = f"the edit is under `{_condition(version.file, branch)}`, which is not compiled"
+        remedy = "choose that branch with a [[configuration]] in .gitverify.toml, or with --cc"
+        gaps.setdefault(name, Gap(path, line, name, cause, remedy))
     # A new branch's directive is outside its function or macro, but is no second edit.
     if [gap.cause for gap in gaps.values()].count(
         gaps[file_name].cause if file_name in gaps else ""
@@ -87,14 +114,14 @@ def _condition(file: SourceFile, branch: Branch) -> str:
     return branch.directive if len(branch.directive) <= 70 else f"{branch.directive[:66]} ..."
 
 
-def _enclosing_name(file: SourceFile, line: int) -> str | None:
+def _enclosing_name(version: Version, line: int) -> str | None:
     """Goes by the custom that a function's name and closing brace are on unindented lines."""
-    first = line
+    file, first = version.file, line
     source = file.text.split("\n")
     while first > 1 and source[first - 2].endswith("\\"):
         first -= 1
     if macro := re.match(r"\s*#\s*define\s+(\w+)", file.lines[first - 1]):
-        return macro[1]
+        return macro[1] if version.codebase.search.is_expanded(macro[1]) else None
     for number in range(line, 0, -1):
         text = file.lines[number - 1].rstrip()
         if not re.match(r"[\w}]", text) or (number == line and text[0] == "}"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from gitverify.frontend.rewriting import Rewriting
 
 _Made = TypeVar("_Made", Function, Variable)
+_SIGNS_OF_A_MISSING_HEADER = re.compile("not declared|cannot be parsed|is incomplete")
 _RECURSION_LIMIT = 50_000
 """Parsing and lowering recurse on each arm of an else-if chain."""
 
@@ -42,6 +44,14 @@ def _remembered(
     if isinstance(found, Unsupported):
         raise Unsupported(found.cause, found.file, found.line, found.remedy) from found
     return found
+
+
+def _blaming_stubs(error: Unsupported, unit: Unit) -> Unsupported:
+    if not (unit.stubs and _SIGNS_OF_A_MISSING_HEADER.search(error.cause)):
+        return error
+    cause = f"{error.cause}; the commit has no {' or '.join(unit.stubs)}"
+    remedy = 'generate it in the work tree, and add `include = ["ITS/FOLDER"]` to .gitverify.toml'
+    return Unsupported(cause, error.file, error.line, remedy)
 
 
 def _split(key: str) -> tuple[str, str]:
@@ -100,6 +110,9 @@ class SourceProgram:
         self, functions: Collection[str], variables: Collection[str], prefix: str
     ) -> Excerpt:
         from gitverify.frontend.excerpt import excerpt
+
+        if self._target.word < 8:
+            raise Unsupported("code for a 32-bit target is not run natively")
 
         def own(keys: Collection[str]) -> list[str]:
             foreign = (LIBC_PREFIX, STRING_PREFIX, ASM_PREFIX)
@@ -174,7 +187,10 @@ class SourceProgram:
             return None
         unit, declaration = found
         owner = self.key(unit.key(declaration.declarators[0].name))
-        return functions.lower(self._scope(unit), declaration, key, owner)
+        try:
+            return functions.lower(self._scope(unit), declaration, key, owner)
+        except Unsupported as error:
+            raise _blaming_stubs(error, unit) from None
 
     def _lower_variable(self, key: str) -> Variable | None:
         if key.startswith(STRING_PREFIX):

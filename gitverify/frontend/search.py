@@ -41,6 +41,12 @@ class TextSearch:
             if path.endswith(".c") or name in declaration.sub("", self._code(path))
         )
 
+    def is_expanded(self, macro: str) -> bool:
+        """Whether code or another macro mentions it, and not merely a condition."""
+        aside = re.compile(rf"#[ \t]*(?:(?:if|el|undef).*|define\s+{macro}\b)")
+        word = re.compile(rf"\b{macro}\b")
+        return any(word.search(aside.sub("", self._code(path))) for path in self._having(macro))
+
     def units_of(self, paths: Iterable[str]) -> list[str]:
         """The .c files among `paths`, and those that may include one of the others."""
         reached = dict.fromkeys(paths)

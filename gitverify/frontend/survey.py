@@ -14,9 +14,10 @@ from gitverify.frontend.codebase import Codebase, load
 from gitverify.frontend.comparison import UnitPair
 from gitverify.frontend.directives import SourceFile, source_file
 from gitverify.frontend.edits import Gap
-from gitverify.frontend.inactive import Version, inactive_edits
+from gitverify.frontend.inactive import HiddenEdit, Version, hidden_edits, inactive_gaps
 from gitverify.frontend.layout import SOURCE_SUFFIXES, is_auxiliary
 from gitverify.frontend.unit import Unit
+from gitverify.sources import is_assembly
 from gitverify.tree import FileChange
 
 _MANY_UNITS = 4
@@ -48,8 +49,16 @@ class Survey:
         self._old_paths = {file.new: file.old for file in files if file.new}
         self._new_paths = {file.old: file.new for file in files if file.old}
         self._compared: dict[str, UnitPair | Unsupported] = {}
-        self._failures: list[Gap] = []
+        self.failures: list[Gap] = []
+        self.variants: list[Survey] = []
+        """The same change in other configurations. What they compile is no gap."""
         self._edited = [file for file in files if self._is_code_edit(file)]
+        self._assembly_gaps = [
+            _file_gap(path, "assembly is not verified", "review it by hand")
+            for file in files
+            if is_assembly(path := file.new or file.old or "")
+            and old.layout.read(file.old or "") != new.layout.read(file.new or "")
+        ]
         old.changed_files = set(self._new_paths)
         new.changed_files = set(self._old_paths)
         self._cover_changed_files()
@@ -102,24 +111,28 @@ class Survey:
         if late:
             self.is_complete = False
             cause = f"time ran out before {len(late)} affected files were read"
-            self._failures.append(_file_gap(late[0], cause, "raise --budget"))
+            self.failures.append(_file_gap(late[0], cause, "raise --budget"))
         return [self.pairs[path] for path in ordered if path in self.pairs]
 
     def gaps(self) -> Iterator[Gap]:
-        yield from self._failures
-        for file in self._edited:
-            if (
-                not (file.old and file.new)
-                or file.new.endswith(_TEMPLATES)
-                or self._reads_alike(file)
-            ):
-                continue
-            old, new = self._version(self.old, file.old), self._version(self.new, file.new)
+        yield from self.failures
+        yield from self._assembly_gaps
+        for path, old, new in self._edited_versions():
             if old and new:
-                yield from inactive_edits(old, new)
-            elif not (old or new) and all(gap.file != file.new for gap in self._failures):
+                yield from inactive_gaps(path, hidden_edits(old, new))
+            elif not (old or new) and all(gap.file != path for gap in self.failures):
                 cause = "nothing that is compiled for this target includes the file"
-                yield _file_gap(file.new, cause, "choose a compiler or `define` that uses it")
+                yield _file_gap(path, cause, "choose a compiler or `define` that uses it")
+
+    def hidden_edits(self) -> list[HiddenEdit]:
+        both = ((old, new) for _, old, new in self._edited_versions() if old and new)
+        return [edit for old, new in both for edit in hidden_edits(old, new)]
+
+    def _edited_versions(self) -> Iterator[tuple[str, Version | None, Version | None]]:
+        for file in self._edited:
+            is_template = file.new and file.new.endswith(_TEMPLATES)
+            if file.old and file.new and not is_template and not self._reads_alike(file):
+                yield file.new, self._version(self.old, file.old), self._version(self.new, file.new)
 
     def _cover_changed_files(self) -> None:
         paths = [file.new or file.old or "" for file in self._edited]
@@ -175,7 +188,7 @@ class Survey:
         if touched or not is_auxiliary(path):
             place = f"{error.file}:{error.line}: " if error.file != path else ""
             gap = _file_gap(path, f"it does not preprocess: {place}{error.cause}", error.remedy)
-            self._failures.append(gap if place else gap._replace(line=error.line))
+            self.failures.append(gap if place else gap._replace(line=error.line))
 
     def _load(self, paths: Iterable[str]) -> None:
         sides = (side for path in paths for side in self._sides(path))
@@ -190,10 +203,12 @@ class Survey:
         return self.new if path in self._old_paths else self.old
 
     def _version(self, codebase: Codebase, path: str) -> Version | None:
-        units = (pair.new if codebase is self.new else pair.old for pair in self.pairs.values())
+        pairs = (pair for survey in (self, *self.variants) for pair in survey.pairs.values())
+        units = (pair.new if codebase is self.new else pair.old for pair in pairs)
         readers = [unit for unit in units if unit and path in unit.files]
         taken = frozenset().union(*(unit.taken for unit in readers))
-        return Version(path, _source(codebase, path), taken) if readers else None
+        source = _source(codebase, path)
+        return Version(codebase, path, source, readers[0].path, taken) if readers else None
 
     def _is_code_edit(self, file: FileChange) -> bool:
         path = file.new or file.old or ""

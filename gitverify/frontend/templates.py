@@ -16,7 +16,9 @@ _ALWAYS_PRESENT = re.compile(
     r"|UNISTD|SYS_TYPES|SYS_STAT)_H|MEM(?:CPY|MOVE|SET))"
 )
 _TYPE_LINE = re.compile(r"^(TYPEDEF|STRUCT|UNION) (.*);$", re.MULTILINE)
-_HERE_DOCUMENT = re.compile(r"<<\s*EOF\n(.*?)^EOF", re.MULTILINE | re.DOTALL)
+_HERE_DOCUMENT = re.compile(
+    r"<<\s*EOF(?:\\\n|'[^']*'|[^\n'])*\n(.*?)^EOF", re.MULTILINE | re.DOTALL
+)
 
 
 def expand(template: str, layout: Layout) -> bytes:

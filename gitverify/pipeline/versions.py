@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from itertools import islice
 from pathlib import Path
 
 from gitverify.deadline import Deadline
@@ -11,6 +13,7 @@ from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.impact import Impact
 from gitverify.frontend.program import SourceProgram
 from gitverify.frontend.toolchain import Toolchain
+from gitverify.frontend.variants import Derivation
 from gitverify.ir.ctype import Array, CType, Record, Void
 from gitverify.ir.graph import Function
 from gitverify.ir.problem import Problem, equivalence
@@ -20,6 +23,9 @@ from gitverify.pipeline.request import Request
 from gitverify.symbolic.effects import Effects
 from gitverify.tree import Change
 
+_MOST_DERIVED = 4
+_SHARE_OF_DERIVING = 0.25
+
 
 class Misfit(Exception):
     """A function's parameters or result changed so that its old calls no longer fit."""
@@ -28,16 +34,45 @@ class Misfit(Exception):
 class Versions:
     def __init__(self, change: Change, request: Request, scratch: Path, deadline: Deadline) -> None:
         self.request = request
+        self._files, self._deadline = change.files, deadline
         toolchain = Toolchain(request.compiler)
-        self.codebases = [
+        old, new = (
             Codebase(tree, toolchain, request.settings, change.generated, scratch)
             for tree in (change.old, change.new)
-        ]
-        old, new = self.codebases
-        self.impact = Impact(old, new, change.files, request.paths, deadline)
+        )
+        self._read(old, new)
+
+    def _read(self, old: Codebase, new: Codebase) -> None:
+        self.codebases = [old, new]
+        self.impact = Impact(old, new, self._files, self.request.paths, self._deadline)
         self._layouts = Layouts(old, new, self.impact)
         self.old, self.new = self._layouts.preferred
         self.effects = Effects((self.old, self.new))
+
+    def variants(self) -> list[tuple[str, Versions]]:
+        """The named configurations, then those that compile edits which would else be gaps.
+
+        Call it once, and check all their edits: `impact.gaps` then stands for all configurations.
+        """
+        found = []
+        for named in self.request.settings.configuration:
+            variant = self._switched([f"-D{macro}" for macro in named.define], named.include)
+            self.impact.absorb(variant.impact, named.name)
+            found.append((named.name, variant))
+        derivation = Derivation(self.impact, self._deadline.share(_SHARE_OF_DERIVING))
+        for flags in islice(derivation, _MOST_DERIVED):
+            variant, label = self._switched(flags), " ".join(flags)
+            if variant.impact.reads_as_much_as(self.impact):
+                for earlier in (self, *(versions for _, versions in found)):
+                    variant.impact.leave_out(earlier.impact)
+                self.impact.absorb(variant.impact, label)
+                found.append((label, variant))
+        return found
+
+    def _switched(self, flags: Sequence[str], include: Sequence[str] = ()) -> Versions:
+        variant = copy(self)
+        variant._read(*(codebase.switched(flags, include) for codebase in self.codebases))
+        return variant
 
     def functions(self, old_key: str, new_key: str) -> tuple[Function, Function]:
         """In the struct layouts that suit them. See `doubt` before trusting a proof."""

@@ -1,0 +1,55 @@
+"""Derives the configurations that compile the edits which an #if hides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gitverify.deadline import Deadline
+from gitverify.errors import Unsupported
+from gitverify.frontend.directives import Branch
+from gitverify.frontend.impact import Impact
+from gitverify.frontend.inactive import HiddenEdit, skipped_around
+from gitverify.frontend.switches import switches_for
+
+_MOST_TRIALS = 12
+"""Each preprocesses one unit."""
+
+
+class Derivation:
+    def __init__(self, impact: Impact, deadline: Deadline) -> None:
+        self._impact = impact
+        self._deadline = deadline
+        self._spent: set[tuple[str, ...]] = set()
+        """Flags that came to nothing, or were offered already."""
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        """Sets of flags. What the impact has absorbed meanwhile needs no other."""
+        seen: set[tuple[str, str]] = set()
+        while fresh := [edit for edit in self._impact.hidden_edits() if edit.place not in seen]:
+            for edit in fresh:
+                seen.add(edit.place)
+                if flags := self._reveal(edit, (), None):
+                    self._spent.add(flags)
+                    yield flags
+                    break
+
+    def _reveal(
+        self, edit: HiddenEdit, flags: tuple[str, ...], opened: Branch | None
+    ) -> tuple[str, ...] | None:
+        """Opens the branches around an edit one by one. `flags` should have `opened` the last."""
+        version = edit.version
+        try:
+            taken = version.codebase.switched(flags).unit(version.reader).taken
+        except Unsupported:
+            return None
+        skipped = skipped_around(version.file, edit.line, taken)
+        if not skipped or (opened and skipped[0] <= opened):
+            return None if skipped else flags
+        for more in switches_for(version.file, skipped[0], taken):
+            trial = (*flags, *more)
+            if trial in self._spent or len(self._spent) >= _MOST_TRIALS or self._deadline.passed:
+                continue
+            if found := self._reveal(edit, trial, skipped[0]):
+                return found
+            self._spent.add(trial)
+        return None

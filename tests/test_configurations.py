@@ -1,0 +1,127 @@
+"""Other configurations and targets, missing headers, and `init`."""
+
+import tomllib
+
+import pytest
+from programs import program, run
+from projects import versions_of
+
+from gitverify.errors import Unsupported
+from gitverify.settings import Settings
+
+GUARDED = "{}\nint f(int x) {{\n{}\n    x += {};\n{}\n    return x;\n}}\n"
+
+
+def guarded_edit(tmp_path, opening, top="", **settings):
+    closing = "#endif\n" * opening.count("#if")
+    old, new = ({"a.c": GUARDED.format(top, opening, n, closing)} for n in (1, 2))
+    versions = versions_of(old, new, tmp_path, **settings)
+    variants = {label: [e.name for e in v.impact.edits] for label, v in versions.variants()}
+    return variants, [gap.name for gap in versions.impact.gaps]
+
+
+@pytest.mark.parametrize(
+    ("top", "opening", "label"),
+    [
+        ("", "#ifdef TRACE", "-DTRACE"),
+        ("", "#if defined(__other__) || LEVEL > 2", "-DLEVEL=3"),
+        ("#ifndef STACK\n#define STACK 1\n#endif", "#if STACK\n#else", "-DSTACK=0"),
+        ("", "#ifdef A\n#if B && !defined C", "-DA -DB"),
+        ("", "#ifndef GIVEN", "-UGIVEN"),
+        ("#ifdef A\n#include <absent/a.h>\n#endif", "#if defined A || defined B", "-DB"),
+    ],
+)
+def test_a_hidden_edit_gets_a_configuration(tmp_path, top, opening, label):
+    assert guarded_edit(tmp_path, opening, top, define=["GIVEN"]) == ({label: ["f"]}, [])
+
+
+@pytest.mark.parametrize(
+    ("top", "opening"),
+    [
+        ("", "#ifdef __other__"),
+        ("#undef A", "#ifdef A"),
+        ("#ifdef A\n#include <absent/a.h>\n#endif", "#ifdef A"),
+        ("", "#ifdef A\n#ifdef __other__"),
+    ],
+)
+def test_an_edit_that_no_macro_shows_stays_a_gap(tmp_path, top, opening):
+    assert guarded_edit(tmp_path, opening, top) == ({}, ["f"])
+
+
+def test_a_named_configuration_comes_first(tmp_path):
+    tables = [{"name": "traced", "define": ["TRACE"]}, {"name": "broken", "define": ["BAD"]}]
+    top = "#ifdef BAD\n#include <absent/a.h>\n#endif"
+    found = guarded_edit(tmp_path, "#ifdef TRACE", top, configuration=tables)
+    assert found == ({"traced": ["f"], "broken": []}, ["a.c"])
+
+
+def test_hidden_edits_to_no_code_are_one_gap(tmp_path):
+    text = (
+        "#ifdef __other__\n#define ON {0}\n#define USED {0}\n#include <x{0}.h>\n#define ALSO {0}\n"
+    )
+    old, new = ({"a.c": text.format(n) + "int f(void) { return USED; }\n#endif\n"} for n in (1, 2))
+    assert [gap.name for gap in versions_of(old, new, tmp_path).impact.gaps] == ["USED"]
+
+
+def test_changed_assembly_is_unknown(repo):
+    repo.commit({"start.S": "nop\n"})
+    repo.commit({"start.S": "ret\n"})
+    assert repo.verdicts("HEAD") == {"start.S": "unknown"}
+
+
+def test_a_missing_header_is_named():
+    with pytest.raises(Unsupported, match=r"no vectors\.h") as failure:
+        program('#include "vectors.h"\nint f(void) { return vectors[0]; }').function("f")
+    assert "include = " in failure.value.remedy
+
+
+@pytest.mark.parametrize(("target", "size"), [("arm-none-eabi", 24), ("i386-linux-gnu", 20)])
+def test_a_32_bit_target_has_its_own_sizes(repo, target, size):
+    old = """struct s { char c; void *p; long long n; long m; };
+        int size(void) { return sizeof(struct s) + 0 * sizeof(&size); }
+        unsigned long wrap(unsigned long n) { return n & 0xffffffff; }
+        long back(struct s *p, int *q, unsigned i) { __builtin_memset(q, 0, 4); return p[-1].m; }
+        long wide(int n) { return n / 2; }
+        void *kept(struct s *p) { return p->p; }"""
+    new = old.replace("sizeof(struct s)", str(size)).replace("n & 0xffffffff", "n")
+    new = new.replace("p[-1]", "p[~0u]").replace("n / 2", "n * 2L / 4").replace("p->p", "(*p).p")
+    repo.commit({"a.c": old})
+    repo.commit({"a.c": new})
+    found = {
+        f["name"]: f for f in repo.report("HEAD", f"--cc=clang --target={target}")[0]["functions"]
+    }
+    assert [found[name]["verdict"] for name in ("size", "wrap", "back")] == ["equivalent"] * 3
+    assert (found["wide"]["verdict"], found["wide"]["witness"]["replayed"]) == (
+        "changed",
+        "interpreter",
+    )
+    assert "32-bit" in found["kept"]["reason"]
+
+
+def test_an_old_c_library_s_type_script_is_read():
+    script = "sed -e << EOF \\\n's/a/b\\\nc/'\n\nTYPEDEF short wide_t;\nEOF\n"
+    files = {
+        "a.c": "#define __NEED_wide_t\n#include <bits/all.h>\nint f() { return sizeof(wide_t); }",
+        "arch/x86_64/bits/all.h.sh": script,
+        **{f"include/{name}.h": "" for name in ("stddef", "stdio", "stdlib")},
+    }
+    assert run(program(files), "f") == 2
+
+
+def test_init_shows_its_guesses_and_never_overwrites(repo):
+    source = '#include "lib.h"\n#include "made.h"\n#ifdef LIB_TRACE\nint traced;\n#endif\n'
+    repo.commit(
+        {"src/a.c": source, "api/lib.h": "", "tests/t.c": "", "src/odd\nstrict.c": "#error"}
+    )
+    assert repo.verify("init").returncode == 0
+    text = (repo.path / ".gitverify.toml").read_text()
+    assert tomllib.loads(text) == {} and "made.h was missing" in text
+    lines = (line[2:] for line in text.split("\n"))
+    chosen = [line for line in lines if line.startswith("[[") or line.partition(" ")[2][:1] == "="]
+    settings = Settings.model_validate(tomllib.loads("\n".join(chosen)))
+    assert (settings.include, settings.exclude) == (["api"], ["tests/**"])
+    assert settings.configuration[0].define == ["LIB_TRACE"]
+    repo.write({".gitverify.toml": "strict = true\n"})
+    again = repo.verify("init")
+    assert again.returncode == 2 and "exists" in again.stderr
+    assert (repo.path / ".gitverify.toml").read_text() == "strict = true\n"
