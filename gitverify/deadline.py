@@ -26,6 +26,9 @@ class Deadline:
     def share(self, fraction: float) -> Deadline:
         return Deadline(self.left * fraction)
 
+    def shorten(self, seconds: float) -> None:
+        self.end = self.within(seconds).end
+
     def check(self) -> None:
         if monotonic() >= self.end:
             raise OutOfTime

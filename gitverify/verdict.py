@@ -82,6 +82,8 @@ class FunctionVerdict(Model):
     callers: list[str] = []
     """The otherwise untouched functions that the change reaches."""
     remarks: list[str] = []
+    evidence: list[str] = []
+    """From `explain`: a proof's alignment and invariants."""
     accepted: bool = False
 
 

@@ -221,7 +221,7 @@ class Product:
 
     def _require_checks(self, when: Term) -> None:
         if check := self._unsettled(when, Care.EXACT):
-            raise Unproved(f"could not rule out that the new version {_risk(check)}", *check[3:])
+            raise Unproved(f"could not rule out that the new version {risk_of(check)}", *check[3:])
 
     def _expectations(self) -> dict[str, Term]:
         """What must hold at the end, each with the words for its failure."""
@@ -272,7 +272,7 @@ class Product:
             failed = [what for what, goal in expected.items() if answer.values.get(goal) is False]
             raise Unproved(f"could not prove {failed[0] if failed else 'that they agree'}")
         if check := self._unsettled(TRUE, Care.EXACT):
-            cause = f"{VALUES_AGREE} {_risk(check)}"
+            cause = f"{VALUES_AGREE} {risk_of(check)}"
             raise Unproved(cause, *check[3:])
 
     def can_be_clean(self) -> bool:
@@ -282,7 +282,7 @@ class Product:
         return not self.facts.excludes(ends)
 
 
-def _risk(check: Checked) -> str:
+def risk_of(check: Checked) -> str:
     if check.fault is Fault.INVALID:
         return "touches memory, or makes a call, that the old one did not"
     return str(check.fault.value)

@@ -64,6 +64,8 @@ Compiler = Annotated[
         "--cc", metavar="COMMAND", help="The C compiler. [default: git config verify.cc, $CC, cc]"
     ),
 ]
+Staged = Annotated[bool, typer.Option("--staged", help="Compare the index with HEAD.")]
+NoIndex = Annotated[bool, typer.Option("--no-index", help="Compare two files or folders.")]
 NoNotes = Annotated[bool, typer.Option("--no-notes", help="Do not store the verdicts.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Reuse nothing from earlier runs.")]
 

@@ -15,10 +15,8 @@ from gitverify.pipeline.run import Run
 def verify(
     context: typer.Context,
     operands: Annotated[list[str] | None, typer.Argument(metavar="REV", hidden=True)] = None,
-    staged: Annotated[bool, typer.Option("--staged", help="Compare the index with HEAD.")] = False,
-    no_index: Annotated[
-        bool, typer.Option("--no-index", help="Compare two files or folders.")
-    ] = False,
+    staged: options.Staged = False,
+    no_index: options.NoIndex = False,
     format: options.Format = "text",
     budget: options.Budget = DEFAULT_BUDGET,
     function: options.Function = None,

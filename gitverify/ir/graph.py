@@ -12,7 +12,7 @@ from enum import Enum
 from typing import NamedTuple, TypeAlias
 
 from gitverify.ir.ctype import CType, Pointer, Scalar, Signature
-from gitverify.ir.terms import Term
+from gitverify.ir.terms import Term, subterms
 
 ENTRY, EXIT, HALT = 0, 1, 2
 """Every graph's first nodes. At `HALT` the whole run has ended cleanly, as after `exit`."""
@@ -182,6 +182,11 @@ class Function:
 
     def actions(self) -> Iterator[Action]:
         return (edge.action for edges in self.edges for edge in edges)
+
+    def named(self) -> list[str]:
+        """The keys of the functions, variables and literals that it mentions."""
+        terms = subterms([term for action in self.actions() for term in operands(action)])
+        return [term.value for term in terms if term.op == "object" and term not in self.locals]
 
 
 def written(action: Action) -> tuple[Term, ...]:

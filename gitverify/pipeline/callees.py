@@ -7,11 +7,13 @@ the old version's call tree: the new version's call counts as clean only where t
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX, Variable
+from gitverify.ir.sameness import same_graph
 from gitverify.ir.terms import subterms
 from gitverify.pipeline.proofs import Proofs
 from gitverify.pipeline.versions import Misfit, Versions
@@ -20,16 +22,16 @@ _SECONDS_A_CALLEE = 0.5
 
 
 class Callees:
-    def __init__(self, versions: Versions, deadline: Deadline | None) -> None:
-        """With no `deadline` nothing is proved: whatever was edited differs."""
+    def __init__(self, versions: Versions, edited: Deadline | Callable[[str], bool]) -> None:
+        """`edited` says whether an edited function is alike, or is the time to prove that in."""
         self._versions = versions
-        self._deadline = deadline
+        self._is_alike = partial(self._prove, edited) if isinstance(edited, Deadline) else edited
         self._new_keys = {old: new for new, old in versions.impact.renames.items()}
         self._differs: dict[str, bool] = {}
 
     def assume_alike(self, problem: Problem) -> None:
         """Take the induction hypothesis, if recursive calls are instances of the problem."""
-        applies = _is_uniform(problem) and not problem.requires
+        applies = is_uniform(problem) and not problem.requires
         self._differs[problem.runs[0].function.key] = not applies
 
     def differs(self, key: str) -> bool:
@@ -49,7 +51,7 @@ class Callees:
         if any(variables):
             return self._variable_differs(key, *variables)
         if versions.impact.is_edited(new_key):
-            return not self._prove(key)
+            return not self._is_alike(key)
         if ":" in key and not versions.codebases[1].locate(new_key):
             return True
         return versions.impact.is_affected(
@@ -63,18 +65,19 @@ class Callees:
         pointees = [term.value for term in targets if term.op == "object"]
         return not self._holds_assuming(key, lambda: not any(map(self.differs, pointees)))
 
-    def _prove(self, key: str) -> bool:
-        versions, deadline = self._versions, self._deadline
-        if deadline is None:
-            return False
+    def _prove(self, deadline: Deadline, key: str) -> bool:
+        versions = self._versions
         try:
             problem = versions.problem(*versions.functions(key, key), self.differs)
         except Misfit:
             return False
-        if versions.doubt(problem):
+        if versions.doubt(problem) or not is_uniform(problem):
             return False
+        old, new = (run.function for run in problem.runs)
+        if same_graph(old, new):
+            return self._holds_assuming(key, lambda: not any(map(problem.differs, old.named())))
         proofs = Proofs(problem, versions.effects)
-        return _is_uniform(problem) and self._holds_assuming(
+        return self._holds_assuming(
             key, lambda: proofs.quickly(deadline.within(_SECONDS_A_CALLEE)) is not None
         )
 
@@ -91,7 +94,7 @@ class Callees:
         return confirmed
 
 
-def _is_uniform(problem: Problem) -> bool:
+def is_uniform(problem: Problem) -> bool:
     """Whether a call means the same to both versions, with no conversion between."""
     old, new = problem.runs
     results = [[(r.path, r.register.sort) for r in run.function.results] for run in problem.runs]

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
-from gitverify.frontend.edits import Gap
+from gitverify.frontend.edits import Edit, Gap
+from gitverify.frontend.impact import Impact
+from gitverify.pipeline.identical import find_identical, settle
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.schedule import Schedule
-from gitverify.pipeline.subjects import PROVED
+from gitverify.pipeline.subjects import PROVED, Subject
 from gitverify.pipeline.versions import Versions
 from gitverify.pipeline.workers import Workers
 from gitverify.tree import Change
-from gitverify.verdict import FunctionVerdict, Verdict
+from gitverify.verdict import WORST_FIRST, FunctionVerdict, Verdict
 
 
 def compare(
@@ -28,20 +30,41 @@ def compare(
     """With `if_affected`, the request's function is passed over unless the change can reach it."""
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         versions = Versions(change, request, Path(scratch), deadline)
-        impact = versions.impact
-        edits = impact.edits if request.function is None else impact.find(request.function)
-        gaps = [gap for gap in impact.gaps if request.function in (None, gap.name)]
-        if if_affected:
-            edits = [
-                e for e in edits if not (e.old_key and e.new_key) or impact.is_affected(e.new_key)
-            ]
-        elif request.function is not None and not edits and not gaps:
-            gaps = [gap._replace(name=request.function) for gap in impact.gaps[:1]]
+        configurations = {versions: ""} | {each: label for label, each in versions.variants()}
+        subjects = [
+            Subject(each, edit, is_reported=True)
+            for each in configurations
+            for edit in _edits(each.impact, request.function, if_affected)
+        ]
+        gaps = [gap for gap in versions.impact.gaps if request.function in (None, gap.name)]
+        if request.function is not None and not (subjects or gaps or if_affected):
+            gaps = [gap._replace(name=request.function) for gap in versions.impact.gaps[:1]]
             if not gaps:
                 raise UsageError(f"no function `{request.function}` is defined in either version")
+        if request.function is None:
+            untouched = [each for each in subjects if each.is_paired and not each.edit.text_changed]
+            find_identical(untouched, request.jobs, deadline.share(0.6))
         with Workers(request.jobs, deadline) as workers:
-            verdicts = Schedule(versions, workers, deadline).run(edits, progress)
-    return _with_gaps(verdicts, gaps)
+            Schedule(request, workers, deadline).run(subjects, progress)
+    settle(subjects)
+    labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
+    return _with_gaps(_one_each(labelled), gaps)
+
+
+def _edits(impact: Impact, function: str | None, if_affected: bool) -> list[Edit]:
+    edits = impact.edits if function is None else impact.find(function)
+    if not if_affected:
+        return edits
+    return [e for e in edits if not (e.old_key and e.new_key) or impact.is_affected(e.new_key)]
+
+
+def _one_each(labelled: Iterable[tuple[str, FunctionVerdict]]) -> list[FunctionVerdict]:
+    """A function that several units or configurations compile gets the worst of its verdicts."""
+    worst: dict[tuple[str, str], FunctionVerdict] = {}
+    for label, verdict in sorted(labelled, key=lambda each: WORST_FIRST.index(each[1].verdict)):
+        if worst.setdefault((verdict.file, verdict.name), verdict) is verdict and label:
+            verdict.remarks.append(f"in the configuration {label}")
+    return list(worst.values())
 
 
 def _with_gaps(verdicts: list[FunctionVerdict], gaps: Iterable[Gap]) -> list[FunctionVerdict]:

@@ -15,6 +15,7 @@ from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
 from gitverify.ir.problem import Problem
 from gitverify.pipeline.callees import Callees
+from gitverify.pipeline.explanation import explanation
 from gitverify.pipeline.proofs import Proof, Proofs
 from gitverify.pipeline.search import Refutation, Search
 from gitverify.pipeline.versions import Misfit, Versions
@@ -90,7 +91,7 @@ class Ladder:
 
     @cached_property
     def _search(self) -> Search:
-        problem = self._build_problem(Callees(self._versions, None).differs)
+        problem = self._build_problem(Callees(self._versions, lambda key: False).differs)
         return Search(problem, self._versions.effects, self._budget)
 
     @cached_property
@@ -122,6 +123,8 @@ class Ladder:
         fixed = map(self._refuted, self._search.confirmed(mended, proof.method) if mended else ())
         verdict = next(fixed, verdict_on(self._edit, Verdict.EQUIVALENT, method=proof.method))
         verdict.remarks += proof.rewrites
+        if self._versions.request.explains:
+            verdict.evidence = list(explanation(proof, self._budget))
         return verdict
 
     def _unknown(self, failure: Unproved | Unsupported | None) -> FunctionVerdict:

@@ -24,6 +24,10 @@ class Request(NamedTuple):
     verifier: str = "auto"
     repro: Path | None = None
     cache: bool = True
+    insists: bool = False
+    """Whether to spend the whole budget: equivalence was claimed, or one function asked for."""
+    explains: bool = False
+    """Whether proved verdicts should carry their invariants."""
 
     def selects(self, path: str) -> bool:
         """Whether the functions of this file are to be reported, by `paths` and `exclude`."""

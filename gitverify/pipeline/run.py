@@ -58,6 +58,12 @@ class Run(NamedTuple):
 
     def _report(self, revision: Revision, request: Request, deadline: Deadline) -> CommitReport:
         change = revision.change
+        claim = (
+            "--expect equivalent"
+            if self.expect_equivalent
+            else find_claim(revision.messages, request.settings.claims)
+        )
+        request = request._replace(insists=bool(claim or request.function or request.explains))
         functions: list[FunctionVerdict] = []
         touches_c = could_affect_c(change, request.settings.define)
         properties = self._properties(revision, request, touches_c, deadline)
@@ -69,11 +75,6 @@ class Run(NamedTuple):
         mark_accepted(functions, revision.messages, properties)
         for function in functions:
             _quote_source(function, change.new)
-        claim = (
-            "--expect equivalent"
-            if self.expect_equivalent
-            else find_claim(revision.messages, request.settings.claims)
-        )
         return CommitReport(
             revision.old,
             revision.new,

@@ -6,21 +6,23 @@ jobs, one to prove it and one to refute it; the first to succeed ends the other.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
-from gitverify.pipeline.ladder import HOPELESS, Ladder
+from gitverify.pipeline.ladder import Ladder
+from gitverify.pipeline.request import Request
 from gitverify.pipeline.subjects import PROVED, Subject
 from gitverify.pipeline.versions import Versions
 from gitverify.pipeline.workers import OUT_OF_TIME, Finished, Workers
-from gitverify.verdict import FunctionVerdict, Verdict
+from gitverify.verdict import FunctionVerdict
 
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
 _FIRST_RUNG_SECONDS = 1.0
 _MOST_CALLERS = 24
+_UNCLAIMED_SHARE = 0.4
 
 
 class _Job(NamedTuple):
@@ -35,23 +37,23 @@ class _Callers(NamedTuple):
 
 
 class Schedule:
-    def __init__(self, versions: Versions, workers: Workers, deadline: Deadline) -> None:
-        self._versions = versions
+    def __init__(self, request: Request, workers: Workers, deadline: Deadline) -> None:
+        self._request = request
         self._workers = workers
         self._deadline = deadline
-        self._subjects: dict[tuple[str | None, str | None], Subject] = {}
+        self._subjects: dict[tuple[Versions, str | None, str | None], Subject] = {}
         self._jobs: dict[int, _Job] = {}
         self._waiting: list[Subject] = []
         """Those that the first rungs left open."""
         self._deepened: set[Subject] = set()
         self._followed: set[Subject] = set()
 
-    def run(
-        self, edits: Iterable[Edit], progress: Callable[[int, int, str], None]
-    ) -> list[FunctionVerdict]:
-        for edit in sorted(edits, key=lambda edit: not edit.text_changed):
-            self._subject(edit, is_reported=True)
-        reported = list(self._subjects.values())
+    def run(self, subjects: Sequence[Subject], progress: Callable[[int, int, str], None]) -> None:
+        for subject in sorted(subjects, key=lambda each: not each.edit.text_changed):
+            self._subjects[subject.versions, subject.edit.old_key, subject.edit.new_key] = subject
+            if subject.is_paired and subject.rests_on is None:
+                self._submit(subject, Ladder.first_rungs)
+        awaited = [job.subject for job in self._jobs.values()]
         for handle, item in self._workers.results():
             subject = self._jobs[handle].subject
             if isinstance(item, Finished):
@@ -63,25 +65,14 @@ class Schedule:
                 if not subject.is_open:
                     self._close(subject)
             self._deepen()
-            progress(sum(not each.is_open for each in reported), len(reported), subject.edit.name)
-        return [_explained(subject.final()) for subject in reported]
-
-    def _subject(self, edit: Edit, is_reported: bool) -> Subject:
-        key = edit.old_key, edit.new_key
-        if key not in self._subjects:
-            subject = self._subjects[key] = Subject(edit, is_reported)
-            if subject.is_paired:
-                self._submit(subject, Ladder.first_rungs)
-            elif not is_reported:
-                self._close(subject)
-        return self._subjects[key]
+            progress(sum(not each.is_open for each in awaited), len(awaited), subject.edit.name)
 
     def _submit(self, subject: Subject, rungs: Rungs | None) -> None:
         def job() -> Iterator[object]:
             if rungs is None:
-                yield self._callers(subject.edit)
+                yield _callers(subject)
             else:
-                ladder = Ladder(self._versions, subject.edit, self._deadline)
+                ladder = Ladder(subject.versions, subject.edit, self._deadline)
                 yield from ladder.climb(rungs, self._slice(rungs, handle))
 
         handle = self._workers.submit(job)
@@ -89,7 +80,7 @@ class Schedule:
 
     def _slice(self, rungs: Rungs, handle: int) -> Deadline:
         """A fair share of the time that is left, worked out as the job starts."""
-        cores = self._versions.request.jobs
+        cores = self._request.jobs
         behind = sum(other > handle for other in self._jobs)
         share = self._deadline.share(0.97 / (1 + behind / cores if behind >= cores else 1))
         if rungs is not Ladder.first_rungs:
@@ -116,38 +107,38 @@ class Schedule:
 
     def _look_for_callers(self, subject: Subject) -> None:
         wanted = subject.is_reported or subject.edit.is_static
-        if wanted and self._versions.request.function is None and subject not in self._followed:
+        if wanted and self._request.function is None and subject not in self._followed:
             self._followed.add(subject)
             self._submit(subject, None)
 
-    def _callers(self, edit: Edit) -> _Callers:
-        impact, key = self._versions.impact, edit.new_key
-        assert key
-        try:
-            callers = impact.callers(key)
-            # A header's static function is an interface: code outside the repository calls it.
-            is_private = edit.is_static and not edit.file.endswith(".h")
-            return _Callers(
-                callers, is_private and bool(callers) and not impact.is_address_taken(key)
-            )
-        except Unsupported:
-            return _Callers([], False)
-
     def _follow(self, subject: Subject, callers: _Callers) -> None:
-        keys = {(edit.old_key, edit.new_key) for edit in callers.edits}
-        extra = sum(not each.is_reported for each in self._subjects.values())
-        affordable = extra + len(keys - self._subjects.keys()) <= _MOST_CALLERS
-        subject.is_private = callers.are_all and affordable
+        keys = [(subject.versions, edit.old_key, edit.new_key) for edit in callers.edits]
         subject.callers = [
-            self._subject(edit, is_reported=False)
-            if subject.is_private or (edit.old_key, edit.new_key) in self._subjects
-            else Subject(edit, is_reported=False)
-            for edit in callers.edits
+            self._subjects.get(key) or Subject(subject.versions, edit, is_reported=False)
+            for key, edit in zip(keys, callers.edits, strict=True)
         ]
+        fresh = {
+            key: caller
+            for key, caller in zip(keys, subject.callers, strict=True)
+            if key not in self._subjects or caller.rests_on is not None
+        }
+        extra = sum(not each.is_reported for each in self._subjects.values())
+        subject.is_private = callers.are_all and extra + len(fresh) <= _MOST_CALLERS
+        for key, caller in fresh.items() if subject.is_private else ():
+            self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
+            if caller.is_paired:
+                self._submit(caller, Ladder.first_rungs)
+        for caller in subject.callers if subject.is_private else ():
+            if not caller.is_paired:
+                self._look_for_callers(caller)
 
     def _deepen(self) -> None:
         if any(job.rungs in (None, Ladder.first_rungs) for job in self._jobs.values()):
             return
+        if self._waiting and not self._deepened and not self._request.insists:
+            # Nobody claimed equivalence, so what is still open is not worth a long wait.
+            spent = self._request.budget - self._deadline.left
+            self._deadline.shorten(max(_UNCLAIMED_SHARE * self._request.budget - spent, 1))
         needed = {each for subject in self._subjects.values() for each in subject.undecided()}
         for subject in self._waiting:
             if subject in needed and subject not in self._deepened:
@@ -160,9 +151,13 @@ class Schedule:
                 del self._jobs[handle]
 
 
-def _explained(verdict: FunctionVerdict) -> FunctionVerdict:
-    if verdict.verdict is Verdict.UNKNOWN:
-        if verdict.method != HOPELESS and not verdict.remedy:
-            verdict.remedy = "a larger --budget, or `[[function]] requires` to narrow the inputs"
-        verdict.method, verdict.reason = None, verdict.reason or "the budget ran out"
-    return verdict
+def _callers(subject: Subject) -> _Callers:
+    impact, edit = subject.versions.impact, subject.edit
+    assert edit.new_key
+    try:
+        callers = impact.callers(edit.new_key)
+        # A header's static function is an interface: code outside the repository calls it.
+        is_private = edit.is_static and not edit.file.endswith(".h") and bool(callers)
+        return _Callers(callers, is_private and not impact.is_address_taken(edit.new_key))
+    except Unsupported:
+        return _Callers([], False)

@@ -6,13 +6,17 @@ from collections.abc import Iterator
 
 from gitverify.frontend.edits import Edit
 from gitverify.pipeline.ladder import HOPELESS, SIGNATURE, verdict_on
+from gitverify.pipeline.versions import Versions
 from gitverify.verdict import FunctionVerdict, Verdict
 
 PROVED = (Verdict.EQUIVALENT, Verdict.FIXED)
+_MORE_TIME = "`[[function]] requires` to narrow the inputs, or a larger --budget"
+_INSIST = " (--function and --expect use all of it)"
 
 
 class Subject:
-    def __init__(self, edit: Edit, is_reported: bool) -> None:
+    def __init__(self, versions: Versions, edit: Edit, is_reported: bool) -> None:
+        self.versions = versions
         self.edit = edit
         self.is_reported = is_reported
         """False for a caller that is verified only for the sake of its helper."""
@@ -22,6 +26,14 @@ class Subject:
         self.callers: list[Subject] = []
         self.is_private = False
         """Whether `callers` are the only way to run it."""
+        self.rests_on: set[str] | None = None
+        """If its graph is unchanged: the edited functions that it reaches."""
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether its verdict holds only for the inputs that the settings allow."""
+        names = self.edit.name, self.edit.old_name
+        return any(f.requires and f.name in names for f in self.versions.request.settings.function)
 
     @property
     def is_open(self) -> bool:
@@ -46,9 +58,9 @@ class Subject:
 
     def undecided(self) -> list[Subject]:
         """The open functions that are worth more time for the sake of this one's report."""
-        if not self.is_reported or not self.is_paired:
+        if not self.is_reported or not self.is_paired or self.rests_on is not None:
             return []
-        verdict = self.final().verdict
+        verdict = self._final().verdict
         if verdict in PROVED:
             return []
         callers = list(self._outermost({self})) if self.is_private else []
@@ -58,7 +70,15 @@ class Subject:
         wanted = callers if can_hide or can_fault else []
         return [each for each in (self, *wanted) if each.is_open]
 
-    def final(self) -> FunctionVerdict:
+    def report(self) -> FunctionVerdict:
+        verdict = self._final()
+        if verdict.verdict is Verdict.UNKNOWN:
+            if verdict.method != HOPELESS and not verdict.remedy:
+                verdict.remedy = _MORE_TIME + ("" if self.versions.request.insists else _INSIST)
+            verdict.method, verdict.reason = None, verdict.reason or "time ran out"
+        return verdict
+
+    def _final(self) -> FunctionVerdict:
         own = self.verdict
         if own.verdict in PROVED or not self.is_paired:
             return own

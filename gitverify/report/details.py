@@ -23,11 +23,10 @@ LONGEST_CELL = 100
 def details(entry: FunctionVerdict | PropertyVerdict, out: Terminal) -> Iterator[str]:
     for sentence in filter(None, (entry.reason, *entry.remarks)):
         yield from (_INDENT + line for line in _wrap(sentence, out.width - len(_INDENT)))
-    evidence = entry.evidence if isinstance(entry, PropertyVerdict) else []
     if entry.witness:
-        yield from _witness(entry.witness, evidence, out)
+        yield from _witness(entry.witness, entry.evidence, out)
     else:
-        yield from _labelled("evidence", evidence, out)
+        yield from _labelled("evidence", entry.evidence, out)
     cause = entry.cause_at
     facts = {
         "at": cause and place_text(cause.file, cause.line),

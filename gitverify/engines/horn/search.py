@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from gitverify.check.facts import Facts
 from gitverify.check.horn.clauses import Certificate, Solution, certify
 from gitverify.check.horn.procedures import System
-from gitverify.check.product import Unproved
+from gitverify.check.product import VALUES_AGREE, Unproved, risk_of
 from gitverify.deadline import Deadline
 from gitverify.engines.horn.pairing import Pairing, Plan, basics_of
 from gitverify.engines.horn.propagation import Propagation
@@ -24,7 +24,6 @@ from gitverify.symbolic.walker import Checked
 
 _SHARE = 0.5
 """Of the time that is left, for one attempt."""
-_AGREE = "the values agree, but it was not ruled out that the new version"
 
 
 class Horn:
@@ -100,5 +99,5 @@ class Horn:
         if failed and facts.excludes(and_(wrong, *passing)):
             if query.system.callee(failed.condition):
                 failed = risk or failed._replace(fault=Fault.ENDLESS)
-            self.failure = Unproved(f"{_AGREE} {failed.fault.value}", failed.file, failed.line)
+            self.failure = Unproved(f"{VALUES_AGREE} {risk_of(failed)}", failed.file, failed.line)
         return False
