@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from gitverify.check.product import Cursor, Product, Unproved
 from gitverify.deadline import Deadline
 from gitverify.engines.solution import find_case
+from gitverify.errors import Unsupported
 from gitverify.interpreter.case import Case
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term, or_
@@ -73,7 +74,11 @@ class Bounded:
         """Cases on which the runs disagree, or at last a product that is proved."""
         while self._depths:
             depth = self._depths[0]
-            product = self._unrolled(depth, deadline)
+            try:
+                product = self._unrolled(depth, deadline)
+            except Unsupported:
+                self._depths.clear()
+                return
             is_whole = product.facts.excludes(or_(*product.abandoned))
             status, case = find_case(
                 self._problem, product, deadline if is_whole else deadline.share(0.6)

@@ -109,6 +109,10 @@ class Inputs:
         known = self._bytes.get(origin)
         if known is None:
             known = self._bytes[origin] = {}
+        if question.type.size == 1:
+            if offset not in known:
+                known[offset] = self.ask(question) & 255
+            return bytes((known[offset],))
         span = range(offset, offset + question.type.size)
         if known.keys().isdisjoint(span):
             data = codec(question.type).pack(self.ask(question))

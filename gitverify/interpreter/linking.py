@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from gitverify.errors import Unsupported
 from gitverify.interpreter.case import Abandoned, Target
 from gitverify.interpreter.translate import Site, translate
 from gitverify.ir.concrete import operator
@@ -21,8 +22,9 @@ Callee = Callable[..., tuple[Any, ...] | None]
 class Links(dict[Site, Callee]):
     """The callee of each direct call, found when the call first runs."""
 
-    def __init__(self, program: Program, others: Sequence[Program]) -> None:
+    def __init__(self, program: Program, others: Sequence[Program], traced: bool = False) -> None:
         self.program = program
+        self.traced = traced
         self._others = others
         self._indirect: dict[tuple[Site, Target], Callee] = {}
         self._shared: dict[str, tuple[bool, bool]] = {}
@@ -39,9 +41,9 @@ class Links(dict[Site, Callee]):
     def _link(self, site: Site, target: Target) -> Callee:
         if isinstance(target, str):
             if target.startswith(ASM_PREFIX):
-                raise Abandoned("asm cannot be run")
+                raise Unsupported("asm cannot be run", site.edge.file, site.edge.line)
             if function := self.program.function(target):
-                return _fitted(site, function)
+                return _fitted(site, function, self.traced)
         return lambda machine, *arguments: machine.call_outside(target, site, arguments)
 
     def sharing(self, key: str, variable: Variable) -> tuple[bool, bool]:
@@ -55,9 +57,9 @@ class Links(dict[Site, Callee]):
         return self._shared[key]
 
 
-def _fitted(site: Site, function: Function) -> Callee:
+def _fitted(site: Site, function: Function, traced: bool) -> Callee:
     """The function, adapted if it is variadic or the call saw no prototype."""
-    run = translate(function)
+    run = translate(function, traced)
     given = [argument.sort for argument in site.call.arguments]
     wanted = [parameter.register.sort for parameter in function.parameters]
     taken = [target.sort for target in site.call.targets]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from types import FrameType, TracebackType
 from typing import Any, NamedTuple, NoReturn
 
+from gitverify.errors import Unsupported
 from gitverify.interpreter.blocks import (
     DEFINED,
     SLOT_BITS,
@@ -25,9 +26,10 @@ from gitverify.interpreter.oracle import Question
 from gitverify.interpreter.translate import EDGES, STRETCHES, Site, evaluator, translate
 from gitverify.ir.ctype import BYTE, VOID, Array, Leaf, Pointer, Scalar, Signature
 from gitverify.ir.graph import Edge, Fault, Function, Local
+from gitverify.ir.problem import Run
 from gitverify.ir.program import Image
 from gitverify.ir.sorts import POINTER, Sort
-from gitverify.ir.terms import address_of
+from gitverify.ir.terms import Term, address_of
 
 VOLATILE_READ, VOLATILE_WRITE = "volatile read", "volatile write"
 _DEEPEST_CALL = 20_000
@@ -35,6 +37,7 @@ _WATCHED_STEPS = 300
 _WIDEST_INTEGER = 4096
 _SLOT_SIZE = 8
 _FIRST_DEVICE_ADDRESS = 4096
+_RETURN_TWICE = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"}
 
 
 class Event(NamedTuple):
@@ -51,6 +54,8 @@ class Event(NamedTuple):
     rewritten: tuple[Target, int, int] | None = None
     """The last call before this one that wrote the globals."""
     results: tuple[Any, ...] = ()
+    home: Block | None = None
+    """The object of a volatile access."""
 
 
 class Failure(NamedTuple):
@@ -86,6 +91,10 @@ class Machine(Memory):
         self._watched: dict[object, tuple[FrameType, object]] = {}
         self._overruns = 0
 
+    def start(self, run: Run, symbols: tuple[Term, ...], values: Sequence[Any]) -> None:
+        """Run a call whose arguments are terms over `symbols`, which have these values."""
+        self.run(run.function, evaluator(run.arguments, symbols)(self, *values))
+
     def run(self, function: Function, arguments: Sequence[Any]) -> None:
         self.arguments = arguments
         for parameter, value in zip(function.parameters, arguments, strict=False):
@@ -94,7 +103,7 @@ class Machine(Memory):
         depth = sys.getrecursionlimit()
         sys.setrecursionlimit(max(depth, _DEEPEST_CALL))
         try:
-            self.results = translate(function)(self, *arguments)
+            self.results = translate(function, self.links.traced)(self, *arguments)
         except _Halted:
             self.halted = True
         except Faulted as stop:
@@ -121,8 +130,8 @@ class Machine(Memory):
     def halt(self) -> NoReturn:
         raise _Halted
 
-    def abandon(self, cause: str) -> NoReturn:
-        raise Abandoned(cause)
+    def refuse(self, cause: str, file: str, line: int) -> NoReturn:
+        raise Unsupported(cause, file, line)
 
     def no_result(self) -> NoReturn:
         raise Faulted(Fault.UNINITIALISED)
@@ -272,6 +281,8 @@ class Machine(Memory):
         return results
 
     def _result(self, callee: Target, ordinal: int, index: int, leaf: Leaf) -> Any:
+        if callee in _RETURN_TWICE:
+            return 0  # Only a jump back, which no run makes, gives anything else.
         key = "result", callee, ordinal, index
         value = self.inputs.ask(Question(key, leaf.type, call=self._calls))
         if isinstance(leaf.type, Pointer):
@@ -322,10 +333,9 @@ class Machine(Memory):
     def _note_volatile(
         self, verb: str, address: int, value: Any, access: Codec, edge: Edge
     ) -> None:
-        block = self.blocks.get(address >> SLOT_BITS)
-        if block is None or block.kind != "local":
-            types = Pointer(access.type), access.type
-            self.events.append(Event(verb, 0, (address, value), types, edge))
+        types = Pointer(access.type), access.type
+        home = self.blocks.get(address >> SLOT_BITS)
+        self.events.append(Event(verb, 0, (address, value), types, edge, home=home))
 
 
 def _is_active(earlier: FrameType, frame: FrameType | None) -> bool:

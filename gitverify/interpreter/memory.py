@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 from gitverify.interpreter.blocks import (
     DEFINED,
     FIRST_SOURCE,
+    LARGEST,
     SLOT_BITS,
     UNDEFINED,
     Block,
@@ -16,7 +17,17 @@ from gitverify.interpreter.blocks import (
     Source,
     codec,
 )
-from gitverify.interpreter.case import FLAG, Abandoned, Origin, Output, Ref, Target, TooLong, Value
+from gitverify.interpreter.case import (
+    FLAG,
+    Abandoned,
+    Key,
+    Origin,
+    Output,
+    Ref,
+    Target,
+    TooLong,
+    Value,
+)
 from gitverify.interpreter.inputs import HEAP, STACK, Inputs
 from gitverify.interpreter.layout import leaf_at, pairing
 from gitverify.interpreter.oracle import Question
@@ -111,6 +122,9 @@ class Memory:
             at = address - block.start
             if at >= 0 and block.state.startswith(access.defined, at):
                 return access.unpack(block.data, at)[0]
+            is_next = block.kind == "input" and 0 < at == len(block.data) < LARGEST
+            if is_next and type(block.type) is Scalar and block.type == access.type:
+                return self._read_on(block, address, access)
         block = self._reach_member(address, access, False)
         value = self.peek(block, address, access)
         if value is not None:
@@ -121,6 +135,16 @@ class Memory:
         if block.state.count(UNDEFINED, at, at + access.size) == access.size:
             return Garbage(self.inputs.garbage & 127)
         return access.unpack(block.data, at)[0]
+
+    def _read_on(self, block: Block, address: int, access: Codec) -> Any:
+        """The next element of an input array. Long loops spend most of their time here."""
+        key = "memory", block.name, address - block.base
+        data = self.inputs.read(Question(key, access.type))
+        self.supplied.append(Supplied(block.name, key[2], access.type, data, False))
+        block.data += data
+        block.state += access.defined
+        self.fetched(block, address, key, access.type)
+        return access.unpack(data, 0)[0]
 
     def peek(self, block: Block, address: int, access: Codec) -> Any:
         """A scalar inside a block, or None if any of it is uninitialised."""
@@ -198,9 +222,13 @@ class Memory:
         self.supplied.append(Supplied(origin, offset, ctype, data, unchanged))
         block.data[at:end] = data
         block.state[at:end] = bytes(ctype.size)
+        self.fetched(block, address, question.key, ctype)
+
+    def fetched(self, block: Block, address: int, key: Key, ctype: Scalar | Pointer) -> None:
+        """Take note of a scalar that has just come from outside."""
         if isinstance(ctype, Pointer):
             block.cells[address] = ctype
-            self.view(int.from_bytes(data, "little"), ctype)
+            self.view(codec(ctype).unpack(block.data, address - block.start)[0], ctype)
 
     def _initial(self, image: Block, address: int, ctype: Scalar | Pointer) -> Value:
         value: int | float = codec(ctype).unpack(image.data, address - image.start)[0]

@@ -72,6 +72,15 @@ class Site:
         self.results = list(leaves(call.signature.result)) if call.targets else []
 
 
+class Note(NamedTuple):
+    """What traced code tells a `Tracer` about an action, or about the arms of a branch."""
+
+    edges: Sequence[Edge]
+    operands: Sequence[Term]
+    leaves: Sequence[Term]
+    """The registers and addresses in the operands."""
+
+
 def is_library(function: Function) -> bool:
     return function.key.startswith(LIBC_PREFIX)
 
@@ -151,8 +160,9 @@ def _is_number(term: Term) -> bool:
 
 
 class _FunctionWriter(_Writer):
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, traced: bool) -> None:
         super().__init__()
+        self.traced = traced
         self.function = function
         self.arrivals = Counter([edge.target for edges in function.edges for edge in edges])
         self.arrivals[ENTRY] += 1
@@ -186,6 +196,7 @@ class _FunctionWriter(_Writer):
             "=".join(["pc", *unset, "0"]),
             "if len(path)>m.limit:m.overrun(None)",
         ]
+        prologue += [f"f=m.entered({self.constant(parameters)})"] if self.traced else []
         for address, local in function.locals.items():
             prologue.append(f"{self.name(address)}=m.enter({self.constant((address, local))})")
         if is_library(function):
@@ -225,7 +236,7 @@ class _FunctionWriter(_Writer):
                 else:
                     self._act(edges[0], assigned)
             except Unsupported as cause:
-                self.emit(f"m.abandon({cause.cause!r})")
+                self.emit(f"m.refuse({cause.cause!r},{edges[0].file!r},{edges[0].line})")
                 return
             node = edges[-1].target
             if self._jumps(node):
@@ -245,15 +256,27 @@ class _FunctionWriter(_Writer):
         self.unset.update([t for t in subterms(terms) if t.op == "var" and t not in assigned])
         return self.values(terms, observed)
 
+    def _note(
+        self, edges: Sequence[Edge], terms: Sequence[Term], assigned: set[Term]
+    ) -> tuple[str, str]:
+        """Python for a `Note`, and for the values of its leaves."""
+        found = [term for term in subterms(terms) if term.op in ("var", "object")]
+        values = ",".join(self._read(found, assigned, False))
+        return self.constant(Note(edges, terms, found)), f"[{values}]"
+
     def _branch(self, edges: list[Edge], assigned: set[Term]) -> None:
         """Write every arm but the last, and begin that one."""
-        for edge in edges:
+        conditions = [operands(edge.action)[0] for edge in edges]
+        note, values = self._note(edges, conditions, assigned) if self.traced else ("", "")
+        for arm, edge in enumerate(edges):
             self.edge = edge
             if edge is not edges[-1]:
                 self.emit(f"if {self._read(operands(edge.action), assigned, True)[0]}:")
                 self.depth += 1
             self._begin_stretch()
             self.stretch.append(edge)
+            if self.traced:
+                self.emit(f"m.took(f,{note},{arm},{values})")
             if edge is not edges[-1]:
                 if not self._jumps(edge.target):
                     self._follow(edge.target, set(assigned))
@@ -268,7 +291,10 @@ class _FunctionWriter(_Writer):
             self.emit(f"m.leave({','.join(map(self.name, function.locals))})")
         if function.returned:
             self.emit(f"if not {self._read([function.returned], assigned, False)[0]}:return None")
-        results = self._read([result.register for result in function.results], assigned, False)
+        registers = [result.register for result in function.results]
+        results = self._read(registers, assigned, False)
+        if self.traced:
+            self.emit(f"m.left(f,{self.constant(registers)},[{','.join(results)}])")
         self.emit(f"return ({''.join(f'{result},' for result in results)})")
 
     def _act(self, edge: Edge, assigned: set[Term]) -> None:
@@ -278,8 +304,12 @@ class _FunctionWriter(_Writer):
         self.stretch.append(edge)
         terms = operands(action)
         direct = isinstance(action, Call) and action.callee.op == "object"
-        args = self._read(terms[1:] if direct else terms, assigned, True)
+        terms = terms[1:] if direct else terms
+        args = self._read(terms, assigned, True)
         listed = ",".join(args)
+        if self.traced:
+            note, values = self._note([edge], terms, assigned)
+            self.emit(f"m.before(f,{note},{values},[{listed}])")
         targets = [self.name(target) for target in written(action)]
         assigned.update(written(action))
         match action:
@@ -303,6 +333,8 @@ class _FunctionWriter(_Writer):
                 call = f"{callee}({','.join(['m', *args])})"
                 self.emit(f"{','.join(targets)},={call} or m.no_result()" if targets else call)
                 self._begin_stretch()
+        if self.traced:
+            self.emit(f"m.after(f,{note})")
 
     def _access(self, verb: str, access: Access, value: Term, listed: str) -> str:
         if value.sort is not access.type.sort and value.sort is not POINTER:
@@ -337,14 +369,24 @@ def _loop_heads(function: Function) -> set[int]:
 
 
 @cache
-def translate(function: Function) -> Callable[..., tuple[Any, ...] | None]:
-    """Takes a machine and the arguments. Gives the results, or None after running off the end."""
-    return _FunctionWriter(function).translate()
+def translate(function: Function, traced: bool) -> Callable[..., tuple[Any, ...] | None]:
+    """Takes a machine and the arguments. Gives the results, or None after running off the end.
+
+    If `traced`, the machine must be a `Tracer`.
+    """
+    return _FunctionWriter(function, traced).translate()
 
 
-@cache
-def evaluator(terms: tuple[Term, ...], variables: tuple[Term, ...]) -> Callable[..., list[Any]]:
-    """Takes a machine and the values of `variables`, and gives those of `terms`."""
+def compiled(
+    terms: tuple[Term, ...], variables: tuple[Term, ...], observed: bool = True
+) -> Callable[..., list[Any]]:
+    """Takes a machine and the values of `variables`, and gives those of `terms`.
+
+    Unless comparisons are `observed`, terms over numbers of fixed width need no machine.
+    """
     writer = _Writer()
-    writer.emit(f"return [{','.join(writer.values(terms, observed=True))}]")
-    return writer.finish(variables, ["seen=m.compared"])
+    writer.emit(f"return [{','.join(writer.values(terms, observed))}]")
+    return writer.finish(variables, ["seen=m.compared"] * observed)
+
+
+evaluator = cache(compiled)

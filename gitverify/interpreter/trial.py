@@ -20,7 +20,7 @@ from gitverify.interpreter.inputs import Inputs
 from gitverify.interpreter.linking import Links
 from gitverify.interpreter.machine import Failure, Machine
 from gitverify.interpreter.oracle import Oracle, Question, simplest
-from gitverify.interpreter.translate import evaluator
+from gitverify.interpreter.translate import STRETCHES, evaluator
 from gitverify.ir.ctype import Pointer, Record
 from gitverify.ir.graph import Check, Fault
 from gitverify.ir.problem import Problem, Run, result
@@ -46,6 +46,8 @@ class Trial(NamedTuple):
     verdict: Verdict | None = None
     differences: Sequence[Difference] = ()
     too_long: bool = False
+    obstacle: Unsupported | None = None
+    """Code that a run met and that cannot be run."""
 
     @property
     def failure(self) -> Failure | None:
@@ -63,11 +65,15 @@ class Trial(NamedTuple):
 
 
 class Interpreter:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, machine: type[Machine] = Machine) -> None:
+        """With `Tracer` as the machine, each run leaves a trace."""
+        self._machine = machine
         self.problem = problem
         programs = list({id(run.program): run.program for run in problem.runs}.values())
         self._links = {
-            id(run.program): Links(run.program, [p for p in programs if p is not run.program])
+            id(run.program): Links(
+                run.program, [p for p in programs if p is not run.program], machine is not Machine
+            )
             for run in (*problem.runs, *problem.requires)
         }
         self._symbols = tuple([parameter.register for parameter in problem.inputs])
@@ -100,8 +106,10 @@ class Interpreter:
             return trial if mending else self._refinement(trial, values)
         except TooLong:
             return trial._replace(too_long=True)
-        except (Abandoned, Unsupported):
+        except Abandoned:
             return trial
+        except Unsupported as obstacle:
+            return trial._replace(obstacle=obstacle)
 
     def reliable(self, trial: Trial) -> Trial | None:
         """The trial, less what depends on addresses or on garbage. None if nothing is left."""
@@ -117,9 +125,9 @@ class Interpreter:
         return trial._replace(differences=kept) if kept or trial.failure else None
 
     def _run(self, run: Run, trial: Trial, values: list[Any], limit: int) -> Machine:
-        machine = Machine(self._links[id(run.program)], trial.inputs, limit)
+        machine = self._machine(self._links[id(run.program)], trial.inputs, limit)
         trial.machines.append(machine)
-        machine.run(run.function, evaluator(run.arguments, self._symbols)(machine, *values))
+        machine.start(run, self._symbols, values)
         return machine
 
     def _admits(self, run: Run, trial: Trial, values: list[Any]) -> bool:
@@ -150,7 +158,7 @@ class Interpreter:
         assert failure
         if failure.fault in (Fault.ASSUMPTION, Fault.INVALID) or _read_heap_garbage(failure):
             return trial
-        if failure.fault is Fault.ASSERT and not self._asserts(1, failure.text, trial):
+        if failure.fault is Fault.ASSERT and not self._asserts(1, failure, trial):
             return trial  # Dropping an assert mends nothing.
         new = self._run(self.problem.runs[1], trial, values, 4 * trial.case.steps)
         if new.failure or (failure.fault is Fault.NULL and not self._tested_null(trial, 0)):
@@ -218,23 +226,32 @@ class Interpreter:
     def _regresses(self, trial: Trial, failure: Failure) -> bool:
         match failure.fault:
             case Fault.ASSERT:
-                return self._asserts(0, failure.text, trial)
+                return self._asserts(0, failure, trial)
             case Fault.NULL:
                 return self._tested_null(trial, 1)
             case Fault.UNINITIALISED:
                 return not _read_heap_garbage(failure)
         return failure.fault in REGRESSIONS
 
-    def _asserts(self, side: int, text: str, trial: Trial) -> bool:
-        """Whether one version has an assert, in any function that either version ran."""
-        run = self.problem.runs[side]
+    def _asserts(self, side: int, failure: Failure, trial: Trial) -> bool:
+        """Whether one version has the assert that the other failed.
+
+        It must stand in the same function, or in one from which it moved: one that ran, and has
+        it more often than its partner does.
+        """
+        mine, other = self.problem.runs[side], self.problem.runs[1 - side]
+        home = STRETCHES[trial.machines[1 - side].path[-1]].function
+
+        def count(run: Run, key: str) -> int:
+            is_entry = key in (mine.function.key, other.function.key)
+            function = run.function if is_entry else run.program.function(key)
+            return sum(
+                isinstance(action, Check) and action[1:] == (Fault.ASSERT, failure.text)
+                for action in (function.actions() if function else ())
+            )
+
         keys = {function.key for machine in trial.machines for function in machine.functions()}
-        functions = [run.function, *filter(None, map(run.program.function, keys))]
-        return any(
-            isinstance(action, Check) and action.fault is Fault.ASSERT and action.text == text
-            for function in functions
-            for action in function.actions()
-        )
+        return count(mine, home.key) > 0 or any(count(mine, k) > count(other, k) for k in keys)
 
     def _tested_null(self, trial: Trial, faulty: int) -> bool:
         """Whether the other version tested the very NULL that the faulty one dereferenced.

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from time import sleep
 from typing import NamedTuple
 
 from gitverify.check.product import Product
@@ -24,6 +25,10 @@ from gitverify.symbolic.effects import Effects
 FIRST_FUZZ_SECONDS = 0.03
 _FIRST_TURN_SECONDS = 0.15
 _REPLAY_SECONDS = 2.0
+_ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0, 0.5)
+"""Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
+_LARGE = 1000
+"""From this many nodes on, unrolling all paths seldom ends in time."""
 
 
 class Refutation(NamedTuple):
@@ -46,11 +51,16 @@ class Search:
         self.problem = problem
         self.bounded = Bounded(problem, effects)
         self._budget = budget
-        self._seconds = _FIRST_TURN_SECONDS
+        self._turns = 0
 
     @cached_property
     def fuzzer(self) -> Fuzzer:
-        return Fuzzer(self.problem)
+        return Fuzzer(self.problem, self._budget)
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether further turns would find nothing. `fuzzer.obstacle` then tells why."""
+        return self.bounded.is_exhausted and self.fuzzer.is_hopeless
 
     def fuzzed(self, seconds: float = FIRST_FUZZ_SECONDS) -> Iterator[Refutation]:
         for case in self.fuzzer.search(self._budget.within(max(seconds, FIRST_FUZZ_SECONDS))):
@@ -58,11 +68,18 @@ class Search:
 
     def turn(self, deadline: Deadline, fuzzes: bool = True) -> Iterator[Refutation | Proof]:
         """Fuzzing, then bounded search, for longer than the turn before."""
-        seconds, self._seconds = self._seconds, 2 * self._seconds
-        if fuzzes:
+        seconds, turn = _FIRST_TURN_SECONDS * 2.0 ** min(self._turns, 20), self._turns
+        self._turns += 1
+        if fuzzes and self.is_spent:
+            sleep(min(seconds, deadline.left))  # A caller that goes on must not starve the provers.
+        shares: tuple[float, ...] = _ALONE
+        if fuzzes and not self.fuzzer.is_hopeless:
             yield from self.fuzzed(min(seconds, deadline.left))
+            shares = _WHEN_LARGE if self.fuzzer.size > _LARGE else _WHEN_SMALL
+        if not (seconds := seconds * shares[min(turn, len(shares) - 1)]):
+            return
         with suppress(OutOfTime, Unsupported):
-            for found in self.bounded.search(deadline.within(6 * seconds)):
+            for found in self.bounded.search(deadline.within(seconds)):
                 if isinstance(found, Product):
                     yield proof_by(found, "bounded")
                 else:

@@ -11,7 +11,7 @@ from gitverify.check.replay.paths import abridged_path, parting
 from gitverify.interpreter.blocks import SLOT_BITS, Block, Garbage
 from gitverify.interpreter.compare import Difference
 from gitverify.interpreter.machine import VOLATILE_READ, Event, Failure
-from gitverify.ir.ctype import Pointer, Scalar
+from gitverify.ir.ctype import Array, Pointer, Scalar
 from gitverify.ir.graph import Fault
 from gitverify.verdict import Observation, Place, Verdict, Witness
 
@@ -150,6 +150,9 @@ class Description:
         if ref := self._trial.inputs.locate(event.arguments[0]):
             pointer, start, ctype = self._names.root(ref.target, side)
             place = member(pointer, ctype, ref.offset - start, event.types[1])
+        elif (home := event.home) and home.kind == "local":
+            pointer = _own_object(home).removeprefix("&" * isinstance(home.type, Array))
+            place = member(pointer, home.type, event.arguments[0] - home.base, event.types[1])
         return (
             f"reads {place}" if event.callee == VOLATILE_READ else f"writes {shown[1]} to {place}"
         )

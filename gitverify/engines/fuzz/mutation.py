@@ -12,6 +12,8 @@ from gitverify.interpreter.case import FLAG, Case, Key, Ref, Target, Value
 from gitverify.ir.ctype import CType, Pointer, Scalar
 
 _MOST_GOALS = 40
+_SHORTEST_LIMIT, _LONGEST_LIMIT = 12, 4096
+_STEPS_A_CHARACTER = 60
 
 
 class Seed(NamedTuple):
@@ -19,6 +21,16 @@ class Seed(NamedTuple):
     compared: dict[int, tuple[Any, Any]]
     """The operands that each comparison last had."""
     objects: dict[Target, CType]
+    stretches: frozenset[int]
+    clean: bool
+
+
+def _lengthened(case: Case, terminator: Key, size: int) -> Case:
+    _, origin, length = terminator
+    end = case.answers[terminator]
+    filled = {("memory", origin, at): end._replace(value=ord("a")) for at in range(length, size)}
+    answers = case.answers | filled | {("memory", origin, size): end}
+    return Case(answers, case.steps + _STEPS_A_CHARACTER * size)
 
 
 class Mutator:
@@ -60,6 +72,27 @@ class Mutator:
                 if key and mine != goal and (key, goal) not in goals and len(goals) < _MOST_GOALS:
                     goals.add((key, goal))
                     yield case.changing({key: goal})
+
+    def resized(self, case: Case, compared: dict[int, tuple[Any, Any]]) -> Iterator[Case]:
+        """For each new limit that a string's length may have met, the string made that long."""
+        ends = {
+            key[2]: key
+            for key, (ctype, value, _) in case.answers.items()
+            if key[0] == "memory" and ctype.size == 1 and not value and len(key) == 3
+            if key[2] > 1 and ("memory", key[1], key[2] - 1) in case.answers
+        }
+        for site, (a, b) in compared.items() if ends else ():
+            goals = self._goals.setdefault(site, set())
+            length, goal = min(a, b), max(a, b)
+            if (
+                length in ends
+                and _SHORTEST_LIMIT <= goal <= _LONGEST_LIMIT
+                and isinstance(goal, int)
+            ):
+                for size in (goal, goal + 1):
+                    if ((), size) not in goals and len(goals) < _MOST_GOALS:
+                        goals.add(((), size))
+                        yield _lengthened(case, ends[length], size)
 
     def _jitter(self, case: Case) -> dict[Key, Value]:
         """Fill every float's mantissa but stay on the path, to bring out rounding."""

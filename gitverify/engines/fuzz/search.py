@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+from math import log2
 from random import Random
 
 from gitverify.deadline import Deadline
+from gitverify.engines.fuzz.aim import Aim
+from gitverify.engines.fuzz.concolic import Concolic
 from gitverify.engines.fuzz.mutation import Mutator, Seed
-from gitverify.engines.fuzz.stretching import TRIAL_SIZE, Recipe, recipes, sizes
+from gitverify.engines.fuzz.stretching import TRIAL_SIZE, Recipe, recipes, sizes, suspects
 from gitverify.engines.fuzz.values import Constants, Improviser
+from gitverify.errors import Unsupported
 from gitverify.interpreter.case import DEFAULT_STEPS, Case
 from gitverify.interpreter.oracle import Oracle
+from gitverify.interpreter.translate import STRETCHES
 from gitverify.interpreter.trial import GRAVE, WEAK, Interpreter, Trial
-from gitverify.ir.graph import Assign, Assume, Check, Fault, Function
+from gitverify.ir.graph import Assign, Assume, Check, Edge, Fault, Function
 from gitverify.ir.problem import Problem
 
 # Effort is counted in steps, not seconds, so that a search does the same on every machine.
@@ -24,6 +31,16 @@ _WARM_UP = 30_000
 _PATIENCE = 25_000
 """The effort spent on looking for a graver or clearer difference than the one in hand."""
 _LINGER_SECONDS = 0.15
+_UNDIRECTED = 15_000
+"""The effort before the edits are located and the solver is called in."""
+_GOALS_A_TRACE = 5
+_MENDING_TRACES = 3
+_MENDING_SECONDS = 0.15
+_LARGE_INPUT = 5000
+_REPAIRS = 6
+_FARTHEST = 40
+_MOST_STEPS = 2_000_000
+_HOPELESS_RUNS = 300
 _CALM_RUNS = 4
 _DEEPER = 30
 _WAYS = 3
@@ -31,7 +48,9 @@ _HARMLESS = (Fault.OVERFLOW, Fault.SHIFT, Fault.CONVERSION, Fault.ASSUMPTION)
 
 
 class Fuzzer:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, budget: Deadline | None = None) -> None:
+        """A large input that looks promising may outlast a search, but not the `budget`."""
+        self._budget = budget
         self.runs = 0
         self.clean_runs = 0
         self._interpreter = Interpreter(problem)
@@ -41,12 +60,13 @@ class Fuzzer:
         self._mutator = Mutator(self._random, self._improviser)
         self._seeds: list[Seed] = []
         self._clean_seeds: list[Seed] = []
-        self._faulty: dict[object, list[Case]] = {}
+        self._faulty: dict[tuple[Fault, Edge | None], list[Case]] = {}
         self._aimed: deque[Case] = deque()
         self._aiming = False
         self._features: set[object] = set()
-        self._functions: set[Function] = set()
-        self._loops = self._risky = False
+        self._functions: dict[Function, None] = {}
+        """In the order in which they first ran."""
+        self._loops = self._risky = self._has_splurged = False
         self._effort = self._large_effort = 0
         self._shortest: int | None = None
         """The fewest steps that a clean run took."""
@@ -54,23 +74,76 @@ class Fuzzer:
         self._large = self._large_trials()
         self._deadline = Deadline(0)
         self._offered: Counter[object] = Counter()
+        self._aim = Aim(problem)
+        self._located = 0
+        """How many of the seeds the aim and the coverage know of."""
+        self._coverage: Counter[int] = Counter()
+        self._followed: Counter[int] = Counter()
+        """How often each seed was followed symbolically."""
+        self._nearest: list[Seed] = []
+        self._directed = self._directed_trials()
+        self._directed_effort = 0
+        self._obstacles: list[Unsupported] = []
+        self._compared_runs = 0
+
+    @property
+    def obstacle(self) -> Unsupported | None:
+        """What cannot be run, if it stopped all runs, or many while an edit is still unreached."""
+        is_common = 10 * len(self._obstacles) > self.runs and not self._aim.is_attained
+        return (
+            self._obstacles[0]
+            if self._obstacles and (is_common or not self._compared_runs)
+            else None
+        )
+
+    @property
+    def is_hopeless(self) -> bool:
+        return not self._compared_runs and len(self._obstacles) >= _HOPELESS_RUNS
+
+    @property
+    def size(self) -> int:
+        """How many nodes the functions that have run have, in all versions."""
+        return sum(len(function.edges) for function in self._functions)
+
+    @cached_property
+    def _concolic(self) -> Concolic:
+        return Concolic(self._interpreter.problem, self._aim, self._coverage)
 
     def search(self, deadline: Deadline) -> Iterator[Case]:
         """Inputs on which the runs disagree, gravest first. A later call goes on from here."""
         self._deadline = deadline
-        while not deadline.passed:
+        while not deadline.passed and not self.is_hopeless:
             if found := self._candidate(self._next_trial()):
                 yield from self._best_near(found)
 
+    @property
+    def faults(self) -> list[tuple[Fault, Edge | None]]:
+        """Those that kept an input from counting, each with its place."""
+        return list(self._faulty)
+
     def mended(self, deadline: Deadline) -> Case | None:
-        """An input on which old faults and new does not."""
+        """An input on which old faults and new does not.
+
+        After the deadline, the solver has a moment to fail the checks that only old makes.
+        """
         self._deadline = deadline
         waiting = [case for cases in self._faulty.values() for case in cases]
-        while waiting or not deadline.passed:
-            trial = self._try(waiting.pop() if waiting else self._next_case(), mending=True)
+        for case in chain(reversed(waiting), self._mending_cases(deadline)):
+            trial = self._try(case, mending=True)
             if trial.verdict and self._interpreter.reliable(trial):
                 return trial.case
         return None
+
+    def _mending_cases(self, deadline: Deadline) -> Iterator[Case]:
+        while not deadline.passed and not self.is_hopeless:
+            yield self._next_case()
+        self._locate()
+        solving = (self._budget or deadline).within(_MENDING_SECONDS)
+        seeds = [seed for seed in self._clean_seeds if seed.case.steps <= DEFAULT_STEPS]
+        seeds.sort(key=lambda seed: -self._edits_on(seed.stretches))
+        for seed in seeds[:_MENDING_TRACES] if self._aim.guards_differ else ():
+            if not solving.passed:
+                yield from self._concolic.faulting(seed.case, solving)
 
     def _candidate(self, trial: Trial) -> Trial | None:
         if trial.verdict is None:
@@ -80,7 +153,9 @@ class Fuzzer:
         self._offered[kind] += 1
         if self._offered[kind].bit_count() > 1 and self._offered[kind] > 8:
             return None
-        return self._interpreter.reliable(trial)
+        # Confirmation repeats this check, which for a large input takes as long as finding it did.
+        is_large = len(trial.case.answers) > _LARGE_INPUT
+        return trial if is_large else self._interpreter.reliable(trial)
 
     def _best_near(self, first: Trial) -> Iterator[Case]:
         found = [first]
@@ -92,13 +167,22 @@ class Fuzzer:
         return (trial.case for trial in reversed(found))
 
     def _may_improve(self, trial: Trial) -> bool:
-        if trial.rank == GRAVE or not self._interpreter.problem.refinement:
+        is_large = len(trial.case.answers) > _LARGE_INPUT
+        if trial.rank == GRAVE or is_large or not self._interpreter.problem.refinement:
             return False
         return trial.rank == WEAK or self._loops or self._risky
 
     def _next_trial(self) -> Trial:
         before = self._effort
-        spare = self._loops and 2 * self._large_effort < self._effort - _WARM_UP
+        # Until every edit has been passed, getting there matters more than large inputs do.
+        directed, large = (0.25, 0.5) if self._aim.is_attained else (0.55, 0.15)
+        if self._seeds and self._directed_effort < directed * (before - _UNDIRECTED):
+            solving = self._concolic.effort
+            trial = next(self._directed)
+            self._effort += self._concolic.effort - solving
+            self._directed_effort += self._effort - before
+            return trial
+        spare = self._loops and self._large_effort < large * (before - _WARM_UP)
         stuck = not self.clean_runs and self.runs > _CALM_RUNS and self._large_effort < before // 2
         if self._slow and (stuck or (spare and self._random.random() < 0.05)):
             case, self._slow = self._slow, None
@@ -110,8 +194,64 @@ class Fuzzer:
         self._large_effort += self._effort - before
         return trial
 
+    def _directed_trials(self) -> Iterator[Trial]:
+        """Follow the seed that is nearest to an edit and least worn, and try the best goals."""
+        while True:
+            seed, is_worn = self._most_promising()
+            case = self._mutator.mutant(seed) if is_worn else seed.case
+            if is_worn:
+                case = (trial := self._try(self._affordable(case))).case
+                yield trial
+            self._concolic.follow(self._affordable(case))
+            for _ in range(_GOALS_A_TRACE):
+                if found := self._concolic.step(self._deadline):
+                    yield from self._seen_through(Case(found.answers, 3 * found.steps))
+                    self._locate()
+            yield self._try(self._affordable(self._mutator.mutant(seed)))
+
+    def _seen_through(self, case: Case) -> Iterator[Trial]:
+        """Try an input. While it finds something new, repair its faults and give it more steps."""
+        for _ in range(_REPAIRS):
+            known = len(self._seeds)
+            self._improviser.change_mood(0.0)
+            trial = self._try(self._affordable(case))
+            yield trial
+            if trial.clean or len(self._seeds) == known:
+                return
+            if trial.too_long:
+                case = Case(trial.case.answers, min(4 * case.steps, _MOST_STEPS))
+            elif repaired := self._concolic.repaired(trial.case, self._deadline):
+                case = repaired
+            else:
+                return
+
+    def _locate(self) -> None:
+        self._aim.note(self._functions)
+        for seed in self._seeds[self._located :]:
+            self._coverage.update([id(e) for n in seed.stretches for e in STRETCHES[n].edges[:1]])
+            self._aim.pass_through(seed.stretches if seed.clean else ())
+        self._located = len(self._seeds)
+
+    def _most_promising(self) -> tuple[Seed, bool]:
+        """A seed to follow, and whether it has been followed before."""
+        self._locate()
+        seeds = self._seeds
+
+        def cost(index: int) -> float:
+            seed = seeds[index]
+            distance = log2(1 + min(self._aim.of_run(seed.stretches), _FARTHEST))
+            size = log2(seed.case.steps + 10 * len(seed.case.answers)) + (not seed.clean)
+            return 1.5 * distance + size - 3 * index / len(seeds)
+
+        costs = list(map(cost, range(len(seeds))))
+        order = sorted(range(len(seeds)), key=costs.__getitem__)
+        self._nearest = [seeds[index] for index in order[:8]]
+        best = min(order, key=lambda index: costs[index] + 4 * self._followed[index])
+        self._followed[best] += 1
+        return seeds[best], self._followed[best] > 1
+
     def _affordable(self, case: Case) -> Case:
-        most = max(DEFAULT_STEPS, int(self._deadline.left * _STEPS_A_SECOND))
+        most = max(DEFAULT_STEPS, _steps_in(self._deadline))
         return Case(case.answers, min(case.steps, most))
 
     def _next_case(self) -> Case:
@@ -122,7 +262,8 @@ class Fuzzer:
             return self._affordable(self._aimed.popleft())
         if self.runs < _CALM_RUNS or not self._seeds or random.random() < 0.25:
             return Case({}, max(DEFAULT_STEPS, 2 * (self._shortest or 0)))
-        seeds = random.choice((self._seeds, self._seeds[-4:], self._clean_seeds or self._seeds))
+        pools = self._seeds, self._seeds[-4:], self._clean_seeds, self._nearest, self._nearest
+        seeds = random.choice([pool for pool in pools if pool])
         seed = min(random.choices(seeds, k=2), key=lambda seed: seed.case.steps)
         return self._affordable(self._mutator.mutant(seed))
 
@@ -136,20 +277,27 @@ class Fuzzer:
                 yield trial
                 if trial.clean and (way := _busy_parts(trial)):
                     ways.setdefault(way, (recipe, len(trial.machines[0].path) // TRIAL_SIZE))
-            busiest = [ways[way] for way in sorted(ways, key=len, reverse=True)[:_WAYS]]
+            self._locate()
+            ranked = sorted(ways, key=lambda way: (self._edits_on(way), len(way)), reverse=True)
+            busiest = [ways[way] for way in ranked[:_WAYS]]
             planned = [
                 (size * steps, recipe, size)
-                for size in sizes(self._constants)
+                for size in sizes(self._constants, self._aim.widths)
                 for recipe, steps in busiest
             ]
             waiting, postponed = postponed[:_WAYS] + planned, []
             for steps, recipe, size in waiting:
-                earned = self._effort - self._large_effort
-                if steps > min(earned, self._deadline.left * _STEPS_A_SECOND):
+                spare = min(self._effort - self._large_effort, _steps_in(self._deadline))
+                if size in suspects(self._aim.widths) and not self._has_splurged:
+                    spare, self._has_splurged = _steps_in(self._budget or self._deadline) // 3, True
+                if steps > spare:
                     postponed.append((steps, recipe, size))
                 else:
                     case, oracle = recipe.build(size)
-                    yield self._try(self._affordable(case), oracle, learn=False)
+                    yield self._try(Case(case.answers, min(case.steps, 3 * spare)), oracle, False)
+
+    def _edits_on(self, way: frozenset[int]) -> int:
+        return sum(self._aim.is_edit(e) for n in way if n >= 0 for e in STRETCHES[n].edges)
 
     def _try(
         self, case: Case, oracle: Oracle | None = None, learn: bool = True, mending: bool = False
@@ -157,6 +305,8 @@ class Fuzzer:
         trial = self._interpreter.attempt(case, oracle or self._improviser, mending=mending)
         self.runs += 1
         self.clean_runs += trial.clean
+        self._compared_runs += trial.clean and not trial.obstacle
+        self._obstacles += [trial.obstacle] if trial.obstacle else []
         steps = sum(len(machine.path) + 8 * len(machine.events) for machine in trial.machines)
         self._effort += _RUN_COST + steps + 3 * len(trial.case.answers)
         if trial.too_long and learn and case.steps <= _DEEPER * DEFAULT_STEPS:
@@ -187,21 +337,29 @@ class Fuzzer:
         novel = len(self._features) > known
         if (novel or self._aiming) and not trial.too_long:
             self._aimed.extend(self._mutator.aimed(trial.case, compared))
+            if trial.clean:
+                self._aimed.extendleft(self._mutator.resized(trial.case, compared))
         if not novel:
             return
         longest = max((len(machine.path) for machine in machines), default=0)
         steps = max(DEFAULT_STEPS, 2 * longest) if not trial.too_long else DEFAULT_STEPS
-        seed = Seed(Case(trial.case.answers, steps), compared, trial.inputs.shareable)
+        stretches = frozenset[int]().union(*[machine.path for machine in machines])
+        case = Case(trial.case.answers, steps)
+        seed = Seed(case, compared, trial.inputs.shareable, stretches, trial.clean)
         self._seeds.append(seed)
         if trial.clean:
             self._clean_seeds.append(seed)
             self._shortest = min(longest, self._shortest or longest)
-        for function in set().union(*[machine.functions() for machine in machines]):
+        for function in dict.fromkeys(STRETCHES[number].function for number in sorted(stretches)):
             self._constants.read(function)
             self._risky = self._risky or (
                 function not in self._functions and _may_regress(function)
             )
-            self._functions.add(function)
+            self._functions[function] = None
+
+
+def _steps_in(deadline: Deadline) -> int:
+    return int(deadline.left * _STEPS_A_SECOND)
 
 
 def _busy_parts(trial: Trial) -> frozenset[int]:

@@ -12,6 +12,7 @@ from gitverify.ir.ctype import Pointer, Scalar
 TRIAL_SIZE = 24
 _USUAL_SIZES = 300, 8200, 65_540
 """Just past where 8-bit and 16-bit counters, and 32-bit sums of sums, wrap."""
+_WRAPS = {8: _USUAL_SIZES[0], 16: _USUAL_SIZES[-1]}
 _MOST_FILLS = 8
 _STEPS_AN_ITEM = 12
 
@@ -66,6 +67,12 @@ def recipes(case: Case, constants: Constants) -> list[Recipe]:
     return [Recipe(case, count, fill) for count in (*counts[:4], None) for fill in fills]
 
 
-def sizes(constants: Constants) -> list[int]:
+def sizes(constants: Constants, widths: set[int]) -> list[int]:
+    """In the order in which to try them. `widths` are those of integers that may wrap."""
     named = [c for c in constants.integers if 2 * TRIAL_SIZE < c < _USUAL_SIZES[-1]][-4:]
-    return sorted({*_USUAL_SIZES, *[size + extra for size in named for extra in (0, 1, 2)]})
+    found = {*_USUAL_SIZES, *[size + extra for size in named for extra in (0, 1, 2)]}
+    return sorted(found, key=lambda size: (size not in suspects(widths), size))
+
+
+def suspects(widths: set[int]) -> list[int]:
+    return [size for bits, size in _WRAPS.items() if bits in widths]

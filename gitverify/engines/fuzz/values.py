@@ -66,6 +66,9 @@ class Improviser:
         self._signed_zeros = 0.0 if calm else choice((0.0, 0.0, 0.0, 0.5))
         self._smallest, self._largest = choice(((0, 3), (1, 3), (1, 8), (0, 20), (-3, 3)))
         self._pointers_left = choice((1, 2, 4, 8, 20))
+        self._successes = choice((0.0, 0.0, 0.7, 1.0))
+        self._patience = choice((1, 2, 4, 1000, 1000))
+        """After so many calls, a function starts to say that there is no more."""
         self._recent: list[int | float] = []
 
     def __call__(self, question: Question, objects: Objects) -> Value:
@@ -80,11 +83,14 @@ class Improviser:
                 return question.usual
             if kind != "memory":
                 return 1 - bool(question.usual)
+        if kind == "result" and question.key[2] > self._patience and chance < 0.6:
+            return 0
         if isinstance(ctype, Pointer):
             return self._pointer(question, ctype, objects)
         if kind == "memory" and ctype.size == 1 and ctype.name != "_Bool":
             return self._byte(question.key[2])
-        if kind != "argument" and self._random.random() < self._zeros:
+        zeros = max(self._zeros, self._successes) if kind == "result" else self._zeros
+        if kind != "argument" and self._random.random() < zeros:
             return 0
         return self.number(ctype)
 
