@@ -16,7 +16,7 @@ from gitverify.frontend.impact import Impact
 from gitverify.frontend.program import SourceProgram
 from gitverify.frontend.twins import merged_programs
 from gitverify.ir.ctype import Array, CType, Pointer, Record, Signature
-from gitverify.ir.graph import Call, operands
+from gitverify.ir.graph import Call, Store
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX
 from gitverify.ir.terms import Term, subterms
 
@@ -71,7 +71,7 @@ class Layouts:
         reached = [start]
         for key in reached:
             try:
-                reached += [k for k in _mentioned(merged, key) if self._is_fresh(k, reached)]
+                reached += [k for k in _needed(merged, key) if self._is_fresh(k, reached)]
             except Unsupported as failure:
                 with suppress(Unsupported):
                     _mentioned(real, key)
@@ -105,12 +105,18 @@ def _has_body(program: SourceProgram, callee: Term) -> bool:
 def _mentioned(program: SourceProgram, key: str) -> list[str]:
     """The keys that a function's graph or a variable's initial value holds."""
     if function := program.function(key):
-        terms = [term for action in function.actions() for term in operands(action)]
-    else:
-        variable = program.variable(key)
-        terms = [term for _, term in variable.image.pointers] if variable and variable.image else []
-    own = function.locals if function else ()
-    return [term.value for term in subterms(terms) if term.op == "object" and term not in own]
+        return function.named()
+    variable = program.variable(key)
+    terms = [term for _, term in variable.image.pointers] if variable and variable.image else []
+    return [term.value for term in subterms(terms) if term.op == "object"]
+
+
+def _needed(program: SourceProgram, key: str) -> list[str]:
+    """Those of them that a run will need: not the address that is merely stored."""
+    function = program.function(key)
+    stores = (each for each in function.actions() if isinstance(each, Store)) if function else ()
+    stored = {store.value.value for store in stores if store.value.op == "object"}
+    return [each for each in _mentioned(program, key) if each not in stored]
 
 
 def _record_names(types: list[CType]) -> Iterator[str]:

@@ -45,13 +45,16 @@ def is_dropped(ctx: Context, place: Place, value: Value) -> bool:
     """Whether a store is to a member that the other version lacks, so that nobody compares it."""
     if place.type.qualifiers.isdisjoint((UNPAIRED, RETYPED)):
         return False
+    if place.type.qualifiers & {RETYPED, "volatile"}:
+        use(place.type)
     # The only pointer to a new block must not be lost: that would look like a leak.
     is_parameter = hasattr(ctx, "flow") and any(
         value.term is each.register for each in ctx.flow.function.parameters
     )
-    may_own = _has_pointers(place.type) and value.term.op not in ("const", "object")
-    if place.type.qualifiers & {RETYPED, "volatile"} or (may_own and not is_parameter):
-        use(place.type)
+    is_code = place.type.kind == "pointer" and place.type.target.kind == "function"
+    is_borrowed = is_parameter or is_code or value.term.op in ("const", "object")
+    if _has_pointers(place.type) and not is_borrowed:
+        raise Unsupported("it keeps a pointer in a struct member that only one version has")
     return True
 
 
