@@ -21,6 +21,7 @@ from gitverify.settings import FILE_NAME
 from gitverify.verdict import Place, Truth
 
 _FIRST_SECONDS = 0.6
+_PLAIN_SHARE = 0.75
 _VACUITY_SECONDS = 0.5
 _MOST_FAULTS = 3
 
@@ -51,11 +52,11 @@ class _Checker:
         self._goals = [_Goal(c, clause, budget) for c in self._claims for clause in c.clauses]
         self._obstacle = Outcome()
 
-    def briefly(self) -> Iterator[Outcome]:
-        """What settles most properties in less time than it takes to look for symmetries."""
+    def plainly(self, deadline: Deadline) -> Iterator[Outcome]:
+        """A little fuzzing, then a proof without symmetry, which is the faster way for most."""
         for goal in self._goals if self._task.verifier == "auto" else ():
             yield from (self._fails(goal, found) for found in goal.search.fuzzed())
-        yield from self.proved(self._budget.within(_FIRST_SECONDS), prunes=False)
+        yield from self.proved(deadline, prunes=False)
 
     def proved(self, deadline: Deadline, prunes: bool) -> Iterator[Outcome]:
         if self._task.verifier == "bounded":
@@ -171,12 +172,12 @@ class _Checker:
 
 
 def _first(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    return _Checker(task, deadline).briefly()
+    return _Checker(task, deadline).plainly(deadline.within(_FIRST_SECONDS))
 
 
 def _prove(task: Task, deadline: Deadline) -> Iterator[Outcome]:
     checker = _Checker(task, deadline)
-    yield from checker.briefly()
+    yield from checker.plainly(deadline.share(_PLAIN_SHARE))
     yield from checker.proved(deadline.share(0.95), prunes=True)
 
 
