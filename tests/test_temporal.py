@@ -136,6 +136,7 @@ def test_structs_arrays_macros_and_fixed_pointers():
         ("", "if (a) { run(a - 1); x++; }", "recursion"),
         ("", "*(a ? &x : &y) = 1;", "pointer whose target varies"),
         ("void fill(int *);", "fill(&x);", "an address is passed"),
+        ("void fill(long);", "fill((long)&x);", "an address is passed"),
         ("volatile int port;", "x = port;", "volatile"),
         ("extern int far;", "x = far;", "no definition"),
     ],
@@ -143,6 +144,17 @@ def test_structs_arrays_macros_and_fixed_pointers():
 def test_what_cannot_be_modelled(head, body, cause):
     with pytest.raises(Unsupported, match=cause):
         outcome(body, "AG(x == 0)", head=HEAD + head)
+
+
+def test_a_bool_is_drawn_as_0_or_1():
+    head = "_Bool toss(void); _Bool coin;\n"
+    found = outcome("coin = toss();", "EF(coin)", "c", head)
+    assert found.evidence[1] == "- line 3: toss() is 1"
+
+
+def test_output_to_a_stream_is_no_obstacle():
+    body = 'for (x = 0; x < a; x++) fprintf(stderr, "%d", x);'
+    assert outcome(body, "terminates", "c", "#include <stdio.h>\n" + HEAD).truth == "holds"
 
 
 def test_evidence():

@@ -18,7 +18,7 @@ from gitverify.smt.models import models
 
 Node = TypeVar("Node", bound=Hashable)
 _MOST_PHASES = 3
-_LARGE = 1 << 30
+_SMALL, _LARGE = 4, 1 << 30
 _ZERO, _ONE = const(0, INTEGER), const(1, INTEGER)
 
 
@@ -95,6 +95,13 @@ def _add(form: _Form, unknown: Term, number: Term, sign: int) -> None:
 
 def _is_modest(row: Term) -> bool:
     return abs(linear(row)[0]) < _LARGE
+
+
+def _at_most(unknowns: Iterable[Mapping[Term, Term]], limit: int) -> Term:
+    """That no variable has a coefficient of a greater size."""
+    low, high = const(-limit, INTEGER), const(limit, INTEGER)
+    factors = [factor for own in unknowns for key, factor in own.items() if key is not _ONE]
+    return and_(*[and_(le(low, factor), le(factor, high)) for factor in factors])
 
 
 class _Synthesis(Generic[Node]):
@@ -186,9 +193,7 @@ class _Synthesis(Generic[Node]):
         for case, flag in zip(cases, strict, strict=True):
             demands += self._demands(case, flag, unknowns, is_bounded=phases is None)
         factors = unknowns[nodes[0]]
-        for variable, factor in factors.items() if is_shared else ():
-            if variable is not _ONE:
-                demands += le(const(-1, INTEGER), factor), le(factor, _ONE)
+        demands += [_at_most(unknowns.values(), 1)] * is_shared
         for phase in phases or ():
             used = linear(phase)[1]
             same = [
@@ -199,6 +204,9 @@ class _Synthesis(Generic[Node]):
         answer = models(and_(*demands), self._deadline, wanted=wanted)
         if not answer:
             return []
+        if not is_shared:
+            modest = and_(*demands, _at_most(unknowns.values(), _SMALL))
+            answer = models(modest, self._deadline.share(0.2), wanted=wanted) or answer
         for node, own in unknowns.items():
             scaled = [(cast(variable, INTEGER), answer[0][f]) for variable, f in own.items()]
             self._ranks[node].append(combine(INTEGER, 0, scaled))

@@ -99,7 +99,7 @@ class _Promotion:
             cell.register: self._initial(root, cell)
             for root, cells in self._cells.items()
             for cell in cells
-            if cell.register in used and not cell.is_set
+            if cell.register in used and not cell.is_set and not self._is_handle(root, cell)
         }
         self._refuse_escapes(list(initial.values()))
         assignments = [Assign(*pair) for pair in initial.items()]
@@ -204,6 +204,11 @@ class _Promotion:
             ]
         return self._cells[root]
 
+    def _is_handle(self, root: Term, cell: _Cell) -> bool:
+        """Whether it is a library's pointer, such as `stderr`, which is left arbitrary."""
+        variable = self._program.variable(root.value)
+        return cell.register.sort is POINTER and bool(variable and variable.image is None)
+
     def _initial(self, root: Term, cell: _Cell) -> Term:
         variable, sort = self._program.variable(root.value), cell.register.sort
         if variable is None or variable.image is None:
@@ -219,13 +224,14 @@ class _Promotion:
         held = [*initial]
         for action in self._flat.actions():
             held += action.arguments if isinstance(action, Call) else operands(action)
-        exposed = [t for t in subterms(held) if t.op == "object" and not self._is_constant(t)]
+        exposed = {t for t in subterms(held) if t.op == "object" and not self._is_constant(t)}
         for edge in (edge for edges in self._flat.edges for edge in edges if exposed):
             self._at, call = edge, edge.action
             for argument in call.arguments if isinstance(call, Call) else ():
                 root = split(argument)[0]
                 is_harmless = root.op == "const" or self._is_constant(root)
-                if argument.sort is POINTER and not is_harmless:
+                is_address = argument.sort is POINTER or exposed.intersection(subterms([argument]))
+                if is_address and not is_harmless:
                     raise self._unsupported("an address is passed to a function without a body")
 
     def _is_constant(self, root: Term) -> bool:

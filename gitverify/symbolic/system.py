@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from gitverify.ctl import STEP, Formula, subformulas
 from gitverify.errors import Unsupported
+from gitverify.ir.ctype import CType, Scalar, leaves
 from gitverify.ir.graph import (
     ENTRY,
     EXIT,
@@ -28,8 +29,10 @@ from gitverify.ir.graph import (
     Fault,
     Function,
 )
+from gitverify.ir.integers import cast
 from gitverify.ir.liveness import Registers, registers_in
 from gitverify.ir.rewrite import Substitution
+from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import (
     FALSE,
     TRUE,
@@ -156,14 +159,24 @@ class _Statements:
         }
         self.table = _bypassed(table, {EXIT, *marks}.__contains__)
 
+    def draw(self, name: str, register: Term, ctype: CType, edge: Edge) -> Term:
+        """An arbitrary value for a register."""
+        is_flag = isinstance(ctype, Scalar) and ctype.name == "_Bool"
+        drawn = var(name, BOOL if is_flag else register.sort)
+        self.inputs[drawn] = edge
+        return cast(drawn, register.sort)
+
     def _transitions(self, node: int, edge: Edge) -> list[Transition]:
         action = edge.action
         if isinstance(action, Assign):
             return [Transition(edge.target, TRUE, {action.target: action.value})]
         if isinstance(action, Call):
             name = action.callee.value.rpartition(":")[2]
-            drawn = {t: var(f"{name}()#{node}.{n}", t.sort) for n, t in enumerate(action.targets)}
-            self.inputs |= dict.fromkeys(drawn.values(), edge)
+            results = zip(action.targets, leaves(action.signature.result), strict=False)
+            drawn = {
+                target: self.draw(f"{name}(){leaf.path}#{node}", target, leaf.type, edge)
+                for target, leaf in results
+            }
             return [Transition(edge.target, TRUE, drawn)]
         assert isinstance(action, Assume | Check)
         passing = Transition(edge.target, action.condition, {})
@@ -185,7 +198,7 @@ class System:
         statements = _Statements(function)
         self.table, self.sources = statements.table, statements.inputs
         self._atoms: dict[tuple[str, str], Term] = {}
-        initial = self._begin()
+        initial = self._begin(statements)
         for text, atom in atoms.items():
             initial = self._observe(text, atom) | initial
         self.observed: Registers = frozenset().union(*map(registers_in, self._atoms.values()))
@@ -200,14 +213,17 @@ class System:
         self._refuse_other_sorts()
         self.starts = self._starts(initial)
 
-    def _begin(self) -> dict[Term, Term]:
+    def _begin(self, statements: _Statements) -> dict[Term, Term]:
         """Make the choice of the parameters part of the first statement."""
         function = self.function
-        [opening] = self.table[ENTRY]
+        opening, *others = self.table[ENTRY]
+        if others or opening.target < 0:
+            raise Unsupported("a declaration that may fault", function.file, function.line)
+        heading = function.edges[ENTRY][0]
         drawn = {
-            p.register: var(f"{p.name}{p.path}#input", p.register.sort) for p in function.parameters
+            p.register: statements.draw(f"{p.name}{p.path}#input", p.register, p.type, heading)
+            for p in function.parameters
         }
-        self.sources |= dict.fromkeys(drawn.values(), function.edges[ENTRY][0])
         first = _then(Transition(ENTRY, TRUE, drawn), opening)
         self._first_line = opening.target
         self.table[ENTRY] = _joined(_then(first, each) for each in self.table[opening.target])
@@ -269,6 +285,8 @@ class System:
         orders = [register for register in live if register.value.startswith(ORDER_PREFIX)]
         if len(orders) > _MOST_ORDERS:
             raise Unsupported("too much depends on the order of evaluation", *self.place(ENTRY))
+        if any(initial.get(register, FALSE).op != "const" for register in live):
+            raise Unsupported("the property depends on an address", *self.place(ENTRY))
         # Any other register without an initialiser is set before it is read.
         values = [(0, 1) if r in orders else (initial.get(r, FALSE).value,) for r in live]
         return list(product(*values))

@@ -11,7 +11,7 @@ from gitverify.check.temporal import DOOMED, Certificate, Move, Region, certifie
 from gitverify.ctl import ALWAYS, NEVER, Formula, negation
 from gitverify.deadline import Deadline
 from gitverify.engines.temporal.abstraction import Abstraction
-from gitverify.engines.temporal.game import Arena, Game
+from gitverify.engines.temporal.game import Game
 from gitverify.engines.temporal.invariants import Invariants
 from gitverify.engines.temporal.predicates import Predicates
 from gitverify.engines.temporal.walks import Walks
