@@ -40,6 +40,7 @@ def test_a_hidden_edit_gets_a_configuration(tmp_path, top, opening, label):
     [
         ("", "#ifdef __other__"),
         ("#undef A", "#ifdef A"),
+        ("", "#ifdef HOOK\n    HOOK(x);"),
         ("#ifdef A\n#include <absent/a.h>\n#endif", "#ifdef A"),
         ("", "#ifdef A\n#ifdef __other__"),
     ],

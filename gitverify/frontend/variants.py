@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
+from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.directives import Branch
 from gitverify.frontend.impact import Impact
 from gitverify.frontend.inactive import HiddenEdit, skipped_around
@@ -49,7 +51,15 @@ class Derivation:
             trial = (*flags, *more)
             if trial in self._spent or len(self._spent) >= _MOST_TRIALS or self._deadline.passed:
                 continue
+            if _invents_a_value(version.codebase, skipped[0], more):
+                continue
             if found := self._reveal(edit, trial, skipped[0]):
                 return found
             self._spent.add(trial)
         return None
+
+
+def _invents_a_value(codebase: Codebase, branch: Branch, flags: tuple[str, ...]) -> bool:
+    """Code may expand a macro of which the branch asks only that it be defined. 1 would not do."""
+    asked = re.findall(r"def(?:ined)?\b[ (]*(\w+)", branch.directive)
+    return any(f"-D{name}" in flags and codebase.search.is_expanded(name) for name in asked)
