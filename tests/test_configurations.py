@@ -23,7 +23,7 @@ def guarded_edit(tmp_path, opening, top="", **settings):
 @pytest.mark.parametrize(
     ("top", "opening", "label"),
     [
-        ("", "#ifdef TRACE", "-DTRACE"),
+        ('char *option = "TRACE";', "#ifdef TRACE", "-DTRACE"),
         ("", "#if defined(__other__) || LEVEL > 2", "-DLEVEL=3"),
         ("#ifndef STACK\n#define STACK 1\n#endif", "#if STACK\n#else", "-DSTACK=0"),
         ("", "#ifdef A\n#if B && !defined C", "-DA -DB"),

@@ -13,6 +13,7 @@ from functools import cached_property
 
 from gitverify.frontend.directives import source_file
 from gitverify.frontend.layout import SOURCE_SUFFIXES, Layout
+from gitverify.frontend.tokens import LITERAL
 
 
 class TextSearch:
@@ -43,7 +44,7 @@ class TextSearch:
 
     def is_expanded(self, macro: str) -> bool:
         """Whether code or another macro mentions it, and not merely a condition."""
-        aside = re.compile(rf"#[ \t]*(?:(?:if|el|undef).*|define\s+{macro}\b)")
+        aside = re.compile(rf"#[ \t]*(?:(?:if|el|undef|err|warn).*|define\s+{macro}\b)|{LITERAL}")
         word = re.compile(rf"\b{macro}\b")
         return any(word.search(aside.sub("", self._code(path))) for path in self._having(macro))
 
