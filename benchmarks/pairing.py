@@ -7,12 +7,12 @@ Each folder of cases/pairing holds two equivalent versions of a function `f`.
 
 from __future__ import annotations
 
-import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from time import process_time
+
+from comparison import compare
 
 from gitverify.check.horn import Certificate
 from gitverify.deadline import Deadline
@@ -36,8 +36,9 @@ class _OneFile:
         return self._source.read_bytes() if path == _NAME else None
 
 
-def measure(case: Path, pairing: bool, seconds: float) -> tuple[bool, float]:
+def measure(name: str, pairing: bool, seconds: float) -> tuple[bool, float]:
     """Whether the case was proved, and the engine's CPU seconds."""
+    case = CASES / name
     change = Change(_OneFile(case / "old.c"), _OneFile(case / "new.c"), [FileChange(_NAME, _NAME)])
     with tempfile.TemporaryDirectory() as scratch:
         versions = Versions(change, Request(), Path(scratch), Deadline(60))
@@ -48,25 +49,5 @@ def measure(case: Path, pairing: bool, seconds: float) -> tuple[bool, float]:
         return isinstance(found, Certificate), process_time() - start
 
 
-def main(seconds: float) -> None:
-    def show(title: str, cells: Sequence[str]) -> None:
-        print(f"{title:22}", *[f"{cell:>20}" for cell in cells], flush=True)
-
-    show("", ["with pairing", "without"])
-    table = []
-    # A process for each measurement, since answers to queries are remembered.
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for case in sorted(CASES.iterdir()):
-            row = [pool.submit(measure, case, pairs, seconds).result() for pairs in (True, False)]
-            show(
-                case.name, [f"{'proved' if ok else 'unknown'} {spent:6.2f} s" for ok, spent in row]
-            )
-            table.append(row)
-    totals = [
-        [sum(values) for values in zip(*column, strict=True)] for column in zip(*table, strict=True)
-    ]
-    show("in all", [f"{proved} of {len(table)} {spent:6.2f} s" for proved, spent in totals])
-
-
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 5)
+    compare("pairing", measure, sorted(case.name for case in CASES.iterdir()))

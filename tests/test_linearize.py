@@ -12,13 +12,10 @@ from gitverify.deadline import Deadline
 from gitverify.ir.graph import Assign, Fault, operands
 from gitverify.ir.integers import add, eq, le, lt, mul
 from gitverify.ir.polynomials import expand
-from gitverify.ir.problem import equivalence
 from gitverify.ir.sorts import I32, INTEGER, U32
 from gitverify.ir.terms import const, var
 from gitverify.linearize import has_nonlinear_guard, linearize, linearize_function
 from gitverify.linearize.guards import find_guards
-from gitverify.pipeline.proofs import Proofs
-from gitverify.symbolic.effects import Effects
 from gitverify.symbolic.scalars import scalar_graph
 
 
@@ -248,33 +245,3 @@ def test_what_feeds_nothing_is_sliced_away():
 def test_no_time_means_no_rewrite():
     function = program(CUBES).function("f")
     assert [rewrite.linear for rewrite in linearize_function(function, Deadline(0))[1]] == [None]
-
-
-SERIES = """
-unsigned f(unsigned ratio, unsigned count) {
-    unsigned term = 1, sum = 0, i = 0, hash = 7;
-    while (sum * ratio + 1 - sum - term + i < count) {
-        sum += term; term *= ratio; hash = hash * 31 ^ i; i++;
-    }
-    return hash;
-}"""
-
-COUNTED = """
-unsigned f(unsigned ratio, unsigned count) {
-    unsigned hash = 7;
-    for (unsigned i = 0; i < count; i++) hash = hash * 31 ^ i;
-    return hash;
-}"""
-
-
-def test_rewriting_makes_an_equivalence_provable():
-    old, new = program(SERIES), program(COUNTED)
-
-    def proof(function, seconds=60):
-        problem = equivalence((old, function), (new, new.function("f")), lambda key: False)
-        proofs = Proofs(problem, Effects((old, new)))
-        return proofs.quickly(Deadline(seconds)) or proofs.thoroughly(Deadline(seconds))
-
-    assert proof(linearize_function(old.function("f"), Deadline(60))[0])
-    # Unaided, the provers have no invariant to offer and search for as long as they are let.
-    assert proof(old.function("f"), seconds=1) is None

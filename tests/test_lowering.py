@@ -150,7 +150,7 @@ def test_swapped_operands_do_not_share_an_order():
         ("return x++ + x;", "sequence point"),
         ("_Complex double z = x;", "_Complex"),
         ("int v __attribute__((vector_size(16))); return v[0];", "vector"),
-        ("return setjmp(0);", "returns twice"),
+        ("return vfork();", "returns twice"),
         ("return missing;", "not declared"),
         ("return x +;", "cannot be parsed"),
         ("return __builtin_frame_address(0) != 0;", "builtin"),

@@ -64,7 +64,8 @@ class Study:
         self.steps = {
             symbol: step
             for symbol in self.numbers
-            if not self.level(step := sub(sketch.following[symbol], symbol))
+            for step in _differences(sketch.following[symbol], symbol)
+            if not self.level(step)
         }
         """The counters: what each iteration adds to each."""
 
@@ -88,7 +89,7 @@ class Study:
         counters = [symbol for symbol in self.steps if self.constant_step(symbol)]
         return min(
             counters,
-            key=lambda s: (abs(self.constant_step(s)), not s.sort.signed, -s.sort.bits),
+            key=lambda s: (abs(self.constant_step(s)), not self.steps[s].sort.signed, -s.sort.bits),
             default=None,
         )
 
@@ -110,7 +111,10 @@ class Study:
         """Rewrites a term over this iteration's values as one over the next's."""
         following = self.sketch.following
         back = {v: s for s, v in following.items() if self.level(v) and v not in following}
-        return Substitution(back | {s: sub(s, step) for s, step in self.steps.items()})
+        return Substitution(
+            back
+            | {s: cast(sub(cast(s, step.sort), step), s.sort) for s, step in self.steps.items()}
+        )
 
     def claims(self) -> list[Claim]:
         induction = self.induction
@@ -148,15 +152,17 @@ class Study:
         pace = self.constant_step(leader)
         for symbol, step in self.steps.items():
             own = self.constant_step(symbol)
-            exact = own and symbol.sort.signed and leader.sort.signed
-            exact = exact and not 0 < symbol.sort.bits < leader.sort.bits
-            sort = symbol.sort if exact or not symbol.sort.bits else unsigned(symbol.sort)
-            moved = sub(cast(leader, sort), cast(self.entry[leader], sort))
             if symbol is leader or (own % pace if own else abs(pace) != 1):
                 continue
-            rate = const(own // pace, sort) if own else mul(cast(step, sort), const(pace, sort))
-            value = add(cast(self.entry[symbol], sort), mul(rate, moved))
-            yield Claim(cast(value, symbol.sort), symbol)
+            exact = step.sort.signed and self.steps[leader].sort.signed
+            exact = exact and not 0 < symbol.sort.bits < leader.sort.bits
+            sorts = [symbol.sort] if exact else []
+            sorts += [unsigned(symbol.sort)] if symbol.sort.bits and not (exact and own) else []
+            for sort in sorts:
+                moved = sub(cast(leader, sort), cast(self.entry[leader], sort))
+                rate = const(own // pace, sort) if own else mul(cast(step, sort), const(pace, sort))
+                value = add(cast(self.entry[symbol], sort), mul(rate, moved))
+                yield Claim(cast(value, symbol.sort), symbol)
 
     def _sweeps(self) -> Iterator[Claim]:
         """That a loop which writes one element after another has done a `memset` or a `memcpy`."""
@@ -277,6 +283,13 @@ class Study:
             if not a.sort.signed:
                 ranks += [sub(a, b), sub(b, a)]
         return ranks
+
+
+def _differences(after: Term, before: Term) -> list[Term]:
+    """A step as it would be if it wraps, and then as it is if it does not."""
+    sort = before.sort
+    wrapping = [sub(cast(after, unsigned(sort)), cast(before, unsigned(sort)))] if sort.bits else []
+    return [*wrapping, sub(after, before)]
 
 
 def _congruence(monomials: Sequence[Monomial]) -> Iterator[Term]:

@@ -79,7 +79,8 @@ class Prover:
 
     def _first(self, attempts: Iterable[Attempt], deadline: Deadline) -> Product | None:
         for attempt in attempts:
-            deadline.check()
+            if deadline.passed:
+                break
             identity = None
             try:
                 flows = attempt.flows()

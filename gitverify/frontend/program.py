@@ -76,7 +76,8 @@ class SourceProgram:
 
     @property
     def compiler(self) -> tuple[str, ...]:
-        return self.codebase.toolchain.command
+        wraps = self.codebase.settings.integers == "wrap"
+        return (*self.codebase.toolchain.command, *(["-fwrapv"] if wraps else []))
 
     def key(self, own_key: str) -> str:
         """The key that this program presents for one of its codebase's."""

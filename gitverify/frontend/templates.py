@@ -15,6 +15,8 @@ _ALWAYS_PRESENT = re.compile(
     r"STDC_HEADERS|HAVE_(?:(?:STD(?:ARG|BOOL|DEF|INT|IO|LIB)|STRINGS?|INTTYPES|LIMITS|ERRNO|FCNTL"
     r"|UNISTD|SYS_TYPES|SYS_STAT)_H|MEM(?:CPY|MOVE|SET))"
 )
+_COMPILER_TYPES = ("size_t", "ptrdiff_t", "wchar_t", "wint_t")
+"""The compiler fixes these, and its word counts for more than a template that nothing has run."""
 _TYPE_LINE = re.compile(r"^(TYPEDEF|STRUCT|UNION) (.*);$", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(
     r"<<\s*EOF(?:\\\n|'[^']*'|[^\n'])*\n(.*?)^EOF", re.MULTILINE | re.DOTALL
@@ -61,6 +63,8 @@ def _guarded_type(match: re.Match[str]) -> str:
     """musl's notation for a type that is defined once, and only if a header asks for it."""
     keyword, rest = match[1].lower(), match[2]
     name = rest.split()[-1] if keyword == "typedef" else f"{keyword}_{rest.split()[0]}"
+    if name in _COMPILER_TYPES:
+        rest = f"__{name.removesuffix('_t').upper()}_TYPE__ {name}"
     return (
         f"#if defined(__NEED_{name}) && !defined(__DEFINED_{name})\n"
         f"{keyword} {rest};\n#define __DEFINED_{name}\n#endif"

@@ -163,7 +163,9 @@ def div(a: Term, b: Term) -> Term:
     """The quotient, rounded toward zero."""
     if a.op == b.op == "const":
         return const(fold("div", a.sort, a, b), a.sort)
-    if (power := _power_of_two(b)) is not None and (a.low >= 0 or not power):
+    if b.op == "const" and b.value == 1:
+        return a
+    if (power := _power_of_two(b)) is not None and a.low >= 0 and a.sort.bits:
         return shr(a, const(power, a.sort))
     bounds = None
     if b.low > 0 and a.sort.bits:

@@ -14,7 +14,6 @@ from gitverify.errors import Unsupported
 from gitverify.pipeline.callees import Callees
 from gitverify.pipeline.ladder import verdict_on
 from gitverify.pipeline.subjects import PROVED, Subject
-from gitverify.pipeline.versions import Misfit
 from gitverify.pipeline.workers import Finished, Workers
 from gitverify.verdict import Verdict
 
@@ -49,10 +48,10 @@ def _dependencies(subject: Subject) -> set[str] | None:
 
     callees = Callees(versions, note)
     try:
-        function = versions.identical(*keys) and versions.functions(*keys)[0]
-    except (Unsupported, Misfit):
+        function = versions.identical(*keys) and versions.old.function(keys[0])
+    except Unsupported:
         return None
-    if not function or function is not versions.old.function(keys[0]):
+    if not function:
         return None
     return None if any(map(callees.differs, function.named())) else reached
 

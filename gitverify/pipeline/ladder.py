@@ -11,6 +11,7 @@ from typing import Any
 
 from gitverify.check.product import Unproved
 from gitverify.deadline import Deadline
+from gitverify.engines.conditions import when_it_differs
 from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
 from gitverify.ir.problem import Problem
@@ -110,7 +111,12 @@ class Ladder:
         label = f"{edit.file.removesuffix('.c')}_{edit.name}"
         found.keep_reproducer(self._versions.request.repro, label)
         details = {"method": method, "reason": finding.reason, "witness": finding.witness}
-        return verdict_on(edit, finding.verdict, **details)
+        verdict = verdict_on(edit, finding.verdict, **details)
+        if finding.verdict is Verdict.CHANGED:
+            problem, effects = self._search.problem, self._versions.effects
+            condition = when_it_differs(problem, effects, finding.case, self._budget)
+            verdict.remarks += [condition] if condition and not self._doubt else []
+        return verdict
 
     def _proved(self, proof: Proof | None) -> FunctionVerdict:
         if proof is None or self._doubt:

@@ -18,6 +18,7 @@ from gitverify.symbolic.effects import Effects
 
 _LARGE = 150
 """From this many nodes on, a function is first compared region by region."""
+_REWRITING_SHARE = 0.1
 _CONTEXTS = (0, 2, 6, 16, 40)
 
 
@@ -59,10 +60,13 @@ class Proofs:
         return None
 
     def thoroughly(self, deadline: Deadline) -> Proof | None:
+        linear, rewrites = linearized(self._problem, deadline.share(_REWRITING_SHARE))
+        if rewrites:
+            self._problem, self._whole = linear, Prover(linear, self._effects)
         for attempt, share in self._plan():
             with suppress(OutOfTime):
                 if proof := attempt(deadline.share(share)):
-                    return proof
+                    return proof._replace(rewrites=rewrites)
             if self.suspects or deadline.passed:
                 break
         return None
@@ -70,7 +74,7 @@ class Proofs:
     def _plan(self) -> Iterator[tuple[Callable[[Deadline], Proof | None], float]]:
         """The ways to try, each with its share of the time that is left."""
         if self._verifier == "horn":
-            yield from ((self._by_rewriting, 0.4), (self._by_horn, 1))
+            yield self._by_horn, 1
             return
         by_regions, may_use_horn = (
             partial(self._by_regions, thorough=True),
@@ -82,7 +86,6 @@ class Proofs:
             yield from ((self._by_lockstep, 0.1), (self._by_horn, 0.7))
             may_use_horn = False
         yield self._by_lockstep, 0.8 if may_use_horn else 1
-        yield self._by_rewriting, 0.6
         if self._size < _LARGE:
             yield by_regions, 0.3
         if may_use_horn:
@@ -103,11 +106,6 @@ class Proofs:
         elif found:
             return Proof("horn", [found.product], found.invariants)
         return None
-
-    def _by_rewriting(self, deadline: Deadline) -> Proof | None:
-        linear, rewrites = linearized(self._problem, deadline.share(0.5))
-        proof = rewrites and Proofs(linear, self._effects, self._verifier).thoroughly(deadline)
-        return proof._replace(rewrites=rewrites) if proof else None
 
     def _by_regions(self, deadline: Deadline, thorough: bool) -> Proof | None:
         with suppress(OutOfTime, Unsupported):

@@ -22,6 +22,7 @@ from gitverify.verdict import FunctionVerdict
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
 _FIRST_RUNG_SECONDS = 1.0
 _MOST_CALLERS = 24
+_FEW_CALLERS = 3
 _UNCLAIMED_SHARE = 0.4
 
 
@@ -106,7 +107,8 @@ class Schedule:
             self._look_for_callers(subject)
 
     def _look_for_callers(self, subject: Subject) -> None:
-        wanted = subject.is_reported or subject.edit.is_static
+        is_asked = any(subject in s.callers and s.is_private for s in self._subjects.values())
+        wanted = subject.is_reported or (subject.edit.is_static and is_asked)
         if wanted and self._request.function is None and subject not in self._followed:
             self._followed.add(subject)
             self._submit(subject, None)
@@ -124,7 +126,9 @@ class Schedule:
         }
         extra = sum(not each.is_reported for each in self._subjects.values())
         subject.is_private = callers.are_all and extra + len(fresh) <= _MOST_CALLERS
-        for key, caller in fresh.items() if subject.is_private else ():
+        # A few callers of an exported function are tried too, to say if none of them can tell.
+        is_tried = subject.is_private or (subject.is_reported and len(fresh) <= _FEW_CALLERS)
+        for key, caller in fresh.items() if is_tried else ():
             self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
             if caller.is_paired:
                 self._submit(caller, Ladder.first_rungs)

@@ -85,6 +85,12 @@ class Subject:
         verdict = own.model_copy(deep=True)
         verdict.callers = [c.edit.name for c in self.callers if not c.is_reported]
         if not self.is_private:
+            if (
+                own.witness
+                and self.callers
+                and all(c.verdict.verdict in PROVED for c in self.callers)
+            ):
+                verdict.remarks.append("none of its callers in the repository can tell")
             return verdict
         callers = [c for c in self._outermost({self}) if c.is_paired]
         names = ", ".join(caller.edit.name for caller in callers)

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 _BUILTIN = "__builtin_"
 _NEVER_RETURN = frozenset({"exit", "_exit", "_Exit", "quick_exit", "longjmp", "siglongjmp"})
-_RETURN_TWICE = frozenset({"setjmp", "sigsetjmp", "vfork", "getcontext", "savectx"})
+_RETURN_TWICE = frozenset({"vfork", "getcontext", "savectx"})
+"""Not `setjmp`: a body-less call returns anything and may change memory, which covers a jump."""
 
 
 def call(ctx: Context, node: Node, is_used: bool = True) -> Place | Value:
