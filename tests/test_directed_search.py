@@ -1,6 +1,7 @@
 """The search that is aimed at the edits, and the conditions under which versions differ."""
 
 import math
+from random import Random
 
 import pytest
 from findings import PATIENT, AfterRuns, finding, mend, problem, search
@@ -12,6 +13,7 @@ from gitverify.engines.fuzz.descent import descend
 from gitverify.ir import floats
 from gitverify.ir.sorts import F64
 from gitverify.ir.terms import and_, var
+from gitverify.smt.backend import run_bit_vectors
 from gitverify.symbolic.effects import Effects
 from gitverify.verdict import Verdict
 
@@ -65,10 +67,13 @@ def test_descent_meets_an_equation_exactly_or_gives_up():
     square = floats.mul(x, x)
     negative = floats.compare("flt", x, floats.number(0.0, F64))
     found = descend(
-        and_(negative, floats.compare("feq", square, floats.number(49.0, F64))), {x: 1.0}
+        and_(negative, floats.compare("feq", square, floats.number(49.0, F64))), {x: 1.0}, Random(0)
     )
     assert found == {x: -7.0}
-    assert descend(floats.compare("flt", square, floats.number(-math.pi, F64)), {x: 1.0}) is None
+    assert (
+        descend(floats.compare("flt", square, floats.number(-math.pi, F64)), {x: 1.0}, Random(0))
+        is None
+    )
 
 
 def test_code_that_cannot_run_is_named_and_ends_the_search():
@@ -156,3 +161,15 @@ def test_a_condition_that_a_rare_input_breaks_is_not_called_exact(monkeypatch):
     old = "int f(int on, unsigned x) { return 0; }"
     new = "int f(int on, unsigned x) { return on && (x * x ^ x) != 0x7a3c0e12; }"
     assert condition(old, new, monkeypatch) == "differs only when `on != 0`"
+
+
+def test_bitwuzla_answers_in_the_form_that_z3_does():
+    pytest.importorskip("bitwuzla")
+    script = "(declare-fun w0 () (_ BitVec 4))(declare-fun w1 () Bool)(assert (and w1 (= %s #x9)))"
+    assert run_bit_vectors(script % "(bvmul w0 #x3)", ["w0", "w1"], PATIENT).split("\n") == [
+        "sat",
+        "(w0 #b0011)",
+        "(w1 true)",
+    ]
+    assert run_bit_vectors(script % "(bvmul w0 #x2)", ["w0"], PATIENT) == "unsat"
+    assert run_bit_vectors(script % "((_ int2bv 4) 9)", ["w0"], PATIENT) is None

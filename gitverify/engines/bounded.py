@@ -80,20 +80,25 @@ class Bounded:
                 self._depths.clear()
                 return
             is_whole = product.facts.excludes(or_(*product.abandoned))
-            status, case = find_case(
-                self._problem, product, deadline if is_whole else deadline.share(0.6)
-            )
-            if status == "unknown" and deadline.passed:
-                return
-            del self._depths[0]
-            if case:
-                yield case
-            self.reached = depth if status == "unsat" else self.reached
-            if is_whole:
-                try:
-                    if status == "unsat":
-                        product.conclude()
-                        yield product
-                except Unproved:
-                    pass
-                self._depths.clear()
+            if self.reached < depth:
+                late = deadline.share(0.5) if is_whole else deadline
+                share = deadline.share(1 if is_whole else 0.6)
+                status, case = find_case(self._problem, product, share)
+                if status == "unknown" and late.passed:
+                    return  # A later call, with more time, asks again.
+                self.reached = depth if status == "unsat" else self.reached
+            else:
+                case = None
+            is_proved = is_whole and self.reached == depth and _concludes(product)
+            del self._depths[: None if is_whole else 1]
+            if case or is_proved:
+                yield case or product
+
+
+def _concludes(product: Product) -> bool:
+    try:
+        product.conclude()
+    except Unproved:
+        product.facts.deadline.check()  # What failed for lack of time is tried again.
+        return False
+    return True

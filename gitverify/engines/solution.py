@@ -32,23 +32,25 @@ def find_case(problem: Problem, product: Product, deadline: Deadline) -> tuple[s
     formula = product.violation()
     terms = list(subterms((formula,)))
     outcomes = [t for t in terms if t.op == "apply" and t.sort.kind not in ("memory", "world")]
+    numbers = [term.args[0] for term in outcomes if term.value == ALLOCATION_SUCCEEDS]
     wanted = [
         *[parameter.register for parameter in problem.inputs],
         *[guard for guard, _ in product.events],
         *[term for term in terms if term.op == "object"],
         *outcomes,
-        *[term.args[0] for term in outcomes if term.value == ALLOCATION_SUCCEEDS],
-        allocations(INITIAL_STATE[HEAP]),
+        *numbers,
+        *[allocations(INITIAL_STATE[HEAP])] * bool(numbers),
     ]
     status = "unknown"
-    for care in (Care.VALUES, Care.EXACT):
-        answer = solve(formula, deadline.share(0.5 * care), care, wanted, with_reads=True)
+    has_floats = any(term.sort.kind == "float" for term in terms)
+    for care, share in ((Care.VALUES, 0.5 if has_floats else 0.9), (Care.EXACT, 1.0)):
+        answer = solve(formula, deadline.share(share), care, wanted, with_reads=True)
         status = answer.status
         if status == "sat" and (case := case_from_model(problem, _Model(product, answer.values))):
             return status, case
         if status == "unsat" or (status == "sat" and answer.exact):
-            break
-    return status, None
+            return status, None
+    return "unknown", None
 
 
 class _Model:

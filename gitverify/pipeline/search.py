@@ -27,6 +27,7 @@ _FIRST_TURN_SECONDS = 0.15
 _REPLAY_SECONDS = 2.0
 _ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0, 0.5)
 """Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
+_FEW_RUNS = 40
 _LARGE = 1000
 """From this many nodes on, unrolling all paths seldom ends in time."""
 
@@ -75,7 +76,8 @@ class Search:
         shares: tuple[float, ...] = _ALONE
         if fuzzes and not self.fuzzer.is_hopeless:
             yield from self.fuzzed(min(seconds, deadline.left))
-            shares = _WHEN_LARGE if self.fuzzer.size > _LARGE else _WHEN_SMALL
+            is_large = self.fuzzer.size > _LARGE or self.fuzzer.runs < _FEW_RUNS
+            shares = _WHEN_LARGE if is_large else _WHEN_SMALL
         if not (seconds := seconds * shares[min(turn, len(shares) - 1)]):
             return
         with suppress(OutOfTime, Unsupported):

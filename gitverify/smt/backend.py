@@ -1,4 +1,4 @@
-"""Run SMT-LIB text on z3, in process.
+"""Run SMT-LIB text in process: on z3, or on Bitwuzla where that is installed and quicker.
 
 Set GITVERIFY_QUERIES to a folder to keep a copy of each query.
 """
@@ -6,7 +6,9 @@ Set GITVERIFY_QUERIES to a folder to keep a copy of each query.
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -21,12 +23,40 @@ def _context() -> Any:
     return z3.Context()
 
 
+def _keep(script: str) -> None:
+    if folder := os.environ.get("GITVERIFY_QUERIES"):
+        Path(folder, f"{os.getpid()}-{next(_numbers)}.smt2").write_text(script)
+
+
+def run_bit_vectors(script: str, wanted: Sequence[str], seconds: float) -> str | None:
+    """What `run` would print if the script went on to check, and to get the `wanted` values.
+
+    None if Bitwuzla is not installed, or the script uses an operator of z3's own.
+    """
+    if not find_spec("bitwuzla"):
+        return None
+    import bitwuzla
+
+    _keep(f"{script}(check-sat)")
+    options = bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    options.set(bitwuzla.Option.TIME_LIMIT_PER, max(1, round(seconds * 1000)))
+    parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
+    try:
+        parser.parse(f"(set-logic ALL){script}", True, False)
+    except bitwuzla.BitwuzlaException:
+        return None
+    solver = parser.bitwuzla()
+    status = str(solver.check_sat())
+    names = wanted if status == "sat" else ()
+    return "\n".join([status, *[f"({n} {solver.get_value(parser.parse_term(n))})" for n in names]])
+
+
 def run(script: str, seconds: float) -> str:
     """What z3 prints for a script, which must undo its own declarations."""
     import z3
 
-    if folder := os.environ.get("GITVERIFY_QUERIES"):
-        Path(folder, f"{os.getpid()}-{next(_numbers)}.smt2").write_text(script)
+    _keep(script)
     limit = f"(set-option :timeout {max(1, round(seconds * 1000))})"
     try:
         return str(z3.Z3_eval_smtlib2_string(_context().ref(), limit + script))

@@ -22,6 +22,7 @@ _FIRST_SLICE = 0.15
 _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
 _wasted = [0.0, 0.0]
 """Seconds that bit-vectors and integers have spent on no answer. One proof's queries are alike."""
+_NOT_BITS = re.compile(r"declare-sort|FloatingPoint")
 _PREPARE = "simplify propagate-values solve-eqs"
 
 
@@ -125,11 +126,8 @@ def ask(
         assertions.append(f"(= w{index} {printer.name(shown)})")
         outputs.append(f"(declare-fun w{index} () {printer.sort(shown.sort)})")
     script = "".join((*printer.declarations, *outputs, f"(assert {printer.formula(*assertions)})"))
-    script += f"(check-sat-using {_tactic(printer, script)})"
-    if wanted:
-        script += f"(get-value ({' '.join(f'w{index}' for index in range(len(wanted)))}))"
     allowed = Deadline(seconds * 0.8)
-    output = backend.run(f"(push){script}(pop)", seconds)
+    output = _run(printer, script, [f"w{index}" for index in range(len(wanted))], seconds)
     status = output.partition("\n")[0]
     if status == "unsat":
         return Answer("unsat")
@@ -137,6 +135,21 @@ def ask(
         return Answer("unknown", exact=allowed.passed)
     values = {wanted[int(n)]: _decode(text, wanted[int(n)]) for n, text in _VALUE.findall(output)}
     return Answer("sat", values, not printer.approximated)
+
+
+def _run(printer: Printer, script: str, wanted: Sequence[str], seconds: float) -> str:
+    """Bitwuzla gets the plain bit-vector queries that z3 does not answer in a first slice."""
+    commands = f"(check-sat-using {_tactic(printer, script)})"
+    commands += f"(get-value ({' '.join(wanted)}))" if wanted else ""
+    whole, deadline = f"(push){script}{commands}(pop)", Deadline(seconds)
+    is_plain = not printer.reading.integers and not _NOT_BITS.search(script)
+    if is_plain and seconds > 2 * _FIRST_SLICE:
+        output = backend.run(whole, _FIRST_SLICE)
+        if output.startswith(("sat", "unsat")):
+            return output
+        if other := backend.run_bit_vectors(script, wanted, deadline.left):
+            return other
+    return backend.run(whole, deadline.left)
 
 
 def _tactic(printer: Printer, script: str) -> str:

@@ -9,6 +9,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from random import Random
 from types import SimpleNamespace
 
 from gitverify.interpreter.translate import compiled
@@ -19,13 +20,16 @@ from gitverify.ir.terms import Term, conjuncts, subterms
 _MAGNITUDES = 0.0, 1.0, 0.5, 2.0, 3.0, 0.1, 10.0, 1e-3, 1e3, 1e-9, 1e9, 1e-38, 1e38, 2e-323, 1e308
 _SPECIAL = (*[sign * size for size in (*_MAGNITUDES, math.inf) for sign in (1, -1)], math.nan)
 _ROUNDS = 6
+_ROUNDING_SAMPLES = 100
 _MOST_UNKNOWNS = 8
 _MOST_COMPARISONS = 3
 
 Point = list[int | float]
 
 
-def descend(formula: Term, start: dict[Term, int | float]) -> dict[Term, int | float] | None:
+def descend(
+    formula: Term, start: dict[Term, int | float], random: Random
+) -> dict[Term, int | float] | None:
     """Changes one unknown at a time, each time to satisfy more of the conjuncts, or other ones."""
     unknowns, point = tuple(start), list(start.values())
     parts = conjuncts(formula)
@@ -58,6 +62,10 @@ def descend(formula: Term, start: dict[Term, int | float]) -> dict[Term, int | f
                     return float(values[a] - values[b])
 
                 yield from map(at, _roots(gap, point[index]))
+            # Rounding shows only with full mantissas, and then on few inputs.
+            harmless = [x for x in _SPECIAL if 0.01 < abs(x) < 100 and failing(at(x)) == wrong]
+            for near in random.choices(harmless, k=_ROUNDING_SAMPLES) if harmless else ():
+                yield at(near * random.uniform(0.5, 2))
 
     wrong = failing(point)
     visited = {wrong}

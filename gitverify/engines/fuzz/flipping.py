@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from random import Random
 
 from gitverify.deadline import Deadline
 from gitverify.engines.fuzz.descent import descend
@@ -32,6 +33,7 @@ def _unknowns(term: Term) -> frozenset[Term]:
 
 class Flipper:
     def __init__(self) -> None:
+        self._random = Random(0)
         self.effort = 0
         """In the interpreter's steps."""
 
@@ -61,7 +63,7 @@ class Flipper:
             return dict.fromkeys(_unknowns(formula), formula.op == "var")
         if any(unknown.sort.kind == "float" for unknown in wanted):
             self.effort += _DESCENT_COST
-            return descend(formula, {unknown: current[unknown] for unknown in wanted})
+            return descend(formula, {unknown: current[unknown] for unknown in wanted}, self._random)
         found = self._ask(formula, wanted, deadline)
         # A solver likes huge numbers, which make objects too large and loops too long to run.
         for most in _SMALL if found else ():

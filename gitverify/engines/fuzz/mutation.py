@@ -130,9 +130,10 @@ class Mutator:
         for a, b in ((mine, goal), (goal, mine)):
             same = [key for key in numbers if answers[key].value in (a, a - 256)]
             if same and random.random() < 0.7:
-                return {
-                    self._pick(same): b + (step * math.ulp(b) if isinstance(b, float) else step)
-                }
+                if isinstance(b, float):
+                    gap = random.choice((math.ulp(b), b * random.random() / 2))
+                    return {self._pick(same): b + step * gap}
+                return {self._pick(same): b + step}
         key = self._pick(numbers)
         value = answers[key].value
         assert not isinstance(value, Ref)

@@ -37,6 +37,7 @@ _GOALS_A_TRACE = 5
 _MENDING_TRACES = 3
 _MENDING_SECONDS = 0.15
 _LARGE_INPUT = 5000
+_BRIEF_SECONDS = 0.05
 _REPAIRS = 6
 _FARTHEST = 40
 _MOST_STEPS = 2_000_000
@@ -176,17 +177,24 @@ class Fuzzer:
         before = self._effort
         # Until every edit has been passed, getting there matters more than large inputs do.
         directed, large = (0.25, 0.5) if self._aim.is_attained else (0.55, 0.15)
-        if self._seeds and self._directed_effort < directed * (before - _UNDIRECTED):
+        is_ready = self._clean_seeds or (self._seeds and not self._slow) or before > _WARM_UP * 10
+        if is_ready and self._seeds and self._directed_effort < directed * (before - _UNDIRECTED):
             solving = self._concolic.effort
             trial = next(self._directed)
             self._effort += self._concolic.effort - solving
             self._directed_effort += self._effort - before
             return trial
         spare = self._loops and self._large_effort < large * (before - _WARM_UP)
-        stuck = not self.clean_runs and self.runs > _CALM_RUNS and self._large_effort < before // 2
+        stuck = not self.clean_runs and self.runs > _CALM_RUNS and self._large_effort < 0.7 * before
         if self._slow and (stuck or (spare and self._random.random() < 0.05)):
             case, self._slow = self._slow, None
-            trial = self._try(self._affordable(Case(case.answers, case.steps * _DEEPER)))
+            self._improviser.change_mood(0.0)
+            # A test program has one run, however long, so it may outlast the search.
+            deadline = self._budget.share(0.8) if stuck and self._budget else self._deadline
+            is_brief = self._deadline.left < _BRIEF_SECONDS
+            most = _steps_in(self._deadline if is_brief else deadline)
+            steps = min(case.steps * _DEEPER, _MOST_STEPS, max(most, _DEEPER * DEFAULT_STEPS))
+            trial = self._try(Case(case.answers, steps))
         elif spare and self._clean_seeds:
             trial = next(self._large)
         else:
@@ -309,7 +317,11 @@ class Fuzzer:
         self._obstacles += [trial.obstacle] if trial.obstacle else []
         steps = sum(len(machine.path) + 8 * len(machine.events) for machine in trial.machines)
         self._effort += _RUN_COST + steps + 3 * len(trial.case.answers)
-        if trial.too_long and learn and case.steps <= _DEEPER * DEFAULT_STEPS:
+        if self.clean_runs:
+            may_deepen = case.steps <= _DEEPER * DEFAULT_STEPS
+        else:
+            may_deepen = (self._slow.steps if self._slow else 0) < case.steps < _MOST_STEPS
+        if trial.too_long and learn and may_deepen:
             self._slow = trial.case
         if learn:
             self._learn(trial)
