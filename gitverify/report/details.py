@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -37,6 +38,11 @@ def details(entry: FunctionVerdict | PropertyVerdict, out: Terminal) -> Iterator
     for label, fact in facts.items():
         if fact:
             yield from _labelled(label, [fact], out)
+
+
+def plain_details(entry: FunctionVerdict | PropertyVerdict) -> list[str]:
+    """With no colour and no indent, for the formats that quote them."""
+    return [line[len(_INDENT) :].rstrip() for line in details(entry, Terminal(io.StringIO()))]
 
 
 def _witness(witness: Witness, evidence: Sequence[str], out: Terminal) -> Iterator[str]:
