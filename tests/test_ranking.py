@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitverify.check.temporal import falls
+from gitverify.check.ranks import falls
 from gitverify.deadline import Deadline
 from gitverify.engines.ranking import Arc, components, rank_graph, rank_loop
 from gitverify.ir.integers import add, eq, lt, shr, sub

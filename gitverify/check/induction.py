@@ -8,17 +8,18 @@ A run that could have iterated again is left waiting at its loop.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitverify.check.frames import differs_only_at, distance, roots
 from gitverify.check.product import Cursor, Product, Summary, Unproved
+from gitverify.check.ranks import Rank, falls
 from gitverify.ir import memory
-from gitverify.ir.integers import eq, le, linear, lt, offset, split
+from gitverify.ir.integers import eq, linear, offset, split
 from gitverify.ir.ranges import is_defined
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import MEMORY, POINTER, U64, Sort
-from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, not_, or_, subterms, var
+from gitverify.ir.terms import FALSE, TRUE, Term, and_, not_, or_, subterms, var
 from gitverify.symbolic.walker import Log, Outcome, State, Walker
 
 _MOST_CELLS = 16
@@ -66,6 +67,10 @@ class Pass(NamedTuple):
     """Each symbol's value at the next iteration."""
     learnt: list[Term]
     """What the checks of runs that are assumed clean established."""
+
+
+Ranks = Callable[[Pass], Iterable[Sequence[Rank]]]
+"""Offers ranking functions for an iteration, a batch at a time."""
 
 
 class Induction:
@@ -183,7 +188,7 @@ class Induction:
     def prove(
         self,
         claims: Sequence[Claim],
-        ranks: Sequence[Term] = (),
+        ranks: Ranks = lambda last: (),
         not_worth_asking: Callable[[dict[Claim, Term]], Collection[Claim]] = lambda goals: (),
     ) -> None:
         """Summarise the loops.
@@ -264,7 +269,7 @@ class Induction:
         """That no operator in a claim overflows: no check of the program's vouches for these."""
         return and_(*[is_defined(part) for part in subterms((term,), self._real)])
 
-    def _discharge(self, last: Pass, definitions: dict[Term, Term], ranks: Sequence[Term]) -> None:
+    def _discharge(self, last: Pass, definitions: dict[Term, Term], ranks: Ranks) -> None:
         """The new version is clean in every iteration but the last, and there is a last."""
         product = self.product
         assumed = [
@@ -279,17 +284,16 @@ class Induction:
         if assumed:
             return
         now, then = Substitution(definitions), Substitution(last.following)
-        falls = {
-            rank: and_(
-                lt(then(rank), now(rank)),
-                then(self._defined(rank)),
-                now(self._defined(rank)),
-                TRUE if rank.sort.bits else le(const(0, rank.sort), now(rank)),
-            )
-            for rank in ranks
-        }
+
+        def goal(rank: Rank) -> Term:
+            defined = and_(*map(self._defined, rank))
+            return and_(falls([*map(now, rank)], [*map(then, rank)]), now(defined), then(defined))
+
         facts = product.facts
-        if not facts.provable(last.continues, falls) and not facts.excludes(last.continues):
+        for batch in ranks(last):
+            if facts.provable(last.continues, dict(enumerate(map(goal, batch)))):
+                return
+        if not facts.excludes(last.continues):
             raise Unproved("could not prove that the new version's loop ends", *self._place())
 
     def _leave(self, last: Pass) -> None:

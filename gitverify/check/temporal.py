@@ -8,17 +8,18 @@ is proved by what a program does after one.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from gitverify.check.ranks import falls
 from gitverify.ctl import ALWAYS, NEVER, Formula
 from gitverify.deadline import Deadline
 from gitverify.ir.graph import ENTRY
-from gitverify.ir.integers import eq, le, lt
+from gitverify.ir.integers import eq
 from gitverify.ir.liveness import registers_in
 from gitverify.ir.ranges import is_defined
 from gitverify.ir.rewrite import Substitution
-from gitverify.ir.sorts import BOOL, INTEGER
+from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, not_, or_, subterms, truth
 from gitverify.smt.solver import solve
 from gitverify.symbolic.system import CUT, System
@@ -76,14 +77,6 @@ def fixed(system: System, region: Region) -> dict[Term, Term]:
 def has_value(term: Term) -> bool:
     """Whether a term has a value in every state, with no check to vouch for it."""
     return all(is_defined(part) is TRUE for part in subterms((term,)))
-
-
-def falls(before: Sequence[Term], after: Sequence[Term]) -> Term:
-    """A well-founded order: some component falls from zero or above, and no earlier one rises."""
-    result = FALSE
-    for old, new in reversed(list(zip(before, after, strict=False))):
-        result = or_(and_(le(const(0, INTEGER), old), lt(new, old)), and_(le(new, old), result))
-    return result
 
 
 def certifies(

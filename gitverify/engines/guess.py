@@ -7,19 +7,22 @@ from functools import cached_property
 from itertools import combinations, islice
 
 from gitverify.check.induction import Claim, Induction, Pass, loop_number
+from gitverify.check.ranks import Rank
 from gitverify.engines import nullspace
+from gitverify.engines.ranking import rank_loop
 from gitverify.engines.traces import Sample
 from gitverify.ir import memory
 from gitverify.ir.integers import add, bit_not, cast, eq, le, lt, mul, rem, sub
 from gitverify.ir.ranges import Monomial, at_most, is_zero, polynomial
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL, POINTER, U8, U64, integer, unsigned
-from gitverify.ir.terms import FALSE, NULL, TRUE, Term, const, not_, or_, subterms
+from gitverify.ir.terms import FALSE, NULL, TRUE, Term, and_, const, not_, or_, subterms
 
 Chain = tuple[Term, ...]
 """Guesses of which each implies the next."""
 
 _MOST_PAIRED = 9
+_RANKING_SECONDS = 0.5
 _MOST_TESTS = 24
 _MOST_MONOMIALS = 60
 _LARGEST_COEFFICIENT = 1 << 16
@@ -273,8 +276,8 @@ class Study:
                 yield is_zero(monomials)
                 yield from _congruence(monomials)
 
-    def ranks(self) -> list[Term]:
-        """Machine integers are bounded, so whatever only ever falls, or rises, will do."""
+    def ranks(self, last: Pass) -> Iterator[list[Rank]]:
+        """A variable or a test's slack usually serves; only then is a rank synthesised."""
         ranks = [rank for symbol in self.numbers for rank in (symbol, bit_not(symbol))]
         for test in self.tests:
             sides = (test.args[0] if test.op == "not" else test).args
@@ -282,7 +285,12 @@ class Study:
             ranks += [polynomial([(sign, [a]), (-sign, [b])]) for sign in (1, -1)]
             if not a.sort.signed:
                 ranks += [sub(a, b), sub(b, a)]
-        return ranks
+        yield [(rank,) for rank in ranks]
+        facts = self.induction.product.facts
+        following = {symbol: last.following[symbol] for symbol in self.numbers}
+        known = and_(last.continues, facts.formula())
+        if found := rank_loop(known, following, facts.deadline.within(_RANKING_SECONDS)):
+            yield [found]
 
 
 def _differences(after: Term, before: Term) -> list[Term]:

@@ -136,11 +136,12 @@ class Lockstep:
                 if not all(cursor.waits for cursor in group):
                     return
                 study = _study(product, group, strides)
-            induction, claims, ranks = study.induction, study.claims(), study.ranks()
+            matched = partial(already_matched, study.induction)
+            study.induction.prove(study.claims(), study.ranks, matched)
         else:
             induction = Induction(product, group, strides)
-            claims, ranks = equalities(induction), []
-        induction.prove(claims, ranks, partial(already_matched, induction))
+            matched = partial(already_matched, induction)
+            induction.prove(equalities(induction), not_worth_asking=matched)
         for cursor, stride in zip(group, strides, strict=True):
             self._tail[cursor] = stride + 1
 

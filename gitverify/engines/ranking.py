@@ -1,6 +1,6 @@
 """Synthesise ranking functions, linear, lexicographic and phased, by Farkas' lemma.
 
-A result is a suggestion. `check.temporal.falls` is the order in which it falls along each arc.
+A result is a suggestion. `check.ranks.falls` is the order in which it falls along each arc.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ from gitverify.ir.ctype import BYTE, Pointer
 from gitverify.ir.graph import Function, Parameter
 from gitverify.ir.integers import cast, eq
 from gitverify.ir.program import Program
-from gitverify.ir.sorts import BOOL, F64, Sort, integer
+from gitverify.ir.sorts import BOOL, Sort, integer
 from gitverify.ir.terms import TRUE, Term, and_, not_, var
 
 
@@ -59,8 +59,11 @@ def same_value(a: Term, b: Term) -> Term:
     """Whether two results are the same number, even if the return type changed."""
     if a.sort is b.sort:
         return eq(a, b)
-    if "float" in (a.sort.kind, b.sort.kind):
-        return eq(floats.convert(a, F64), floats.convert(b, F64))
+    narrow, broad = sorted((a, b), key=lambda term: (term.sort.kind == "float", term.sort.bits))
+    if broad.sort.kind == "float":
+        # Converting an integer may round it, so it has to come back unchanged too.
+        returns = eq(floats.convert(broad, narrow.sort), narrow)
+        return and_(eq(floats.convert(narrow, broad.sort), broad), returns)
     wide = integer(max(a.sort.bits, b.sort.bits) + 8, True)
     return eq(cast(a, wide), cast(b, wide))
 

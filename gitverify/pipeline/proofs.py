@@ -88,11 +88,22 @@ class Proofs:
         yield self._by_lockstep, 0.8 if may_use_horn else 1
         if self._size < _LARGE:
             yield by_regions, 0.3
+        if self._problem.refinement and self._size < _LARGE:
+            yield self._by_symmetry, 0.3
         if may_use_horn:
             yield self._by_horn, 1
 
     def _by_lockstep(self, deadline: Deadline) -> Proof | None:
         product = self._whole.thoroughly(deadline)
+        return proof_by(product) if product else None
+
+    def _by_symmetry(self, deadline: Deadline) -> Proof | None:
+        from gitverify.engines.symmetry import pruned
+
+        problem = pruned(self._problem, (), self._effects, deadline.share(0.3))
+        if problem.assumes is self._problem.assumes:
+            return None
+        product = Prover(problem, self._effects).thoroughly(deadline)
         return proof_by(product) if product else None
 
     def _by_horn(self, deadline: Deadline) -> Proof | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from gitverify.ir import memory
 from gitverify.ir.graph import EXIT, HALT, Call, Function
@@ -32,13 +32,15 @@ _MOST_TARGETS = 12
 
 
 class Flow:
-    def __init__(self, run: Run, flat: Flat, objects: Objects, effects: Effects) -> None:
+    def __init__(
+        self, run: Run, flat: Flat, objects: Objects, effect: Callable[[str], Effect]
+    ) -> None:
         self.run = run
         self.function = flat
         self.objects = objects
         self.root = nest(flat)
         shared = [term for term in mentioned_objects(flat) if term not in flat.locals]
-        translator = Translator(flat, {t: objects.resolve(t.value) for t in shared}, effects.of)
+        translator = Translator(flat, {t: objects.resolve(t.value) for t in shared}, effect)
         self.escaping = translator.escaping
         repeating = set().union(*[loop.nodes for loop in self.root.loops.values()])
         self.steps: list[list[Step]] = [
@@ -113,7 +115,11 @@ def _prepare_run(
         is_function = run.program.variable(key) is None
         return (may_call_back or not is_function) and problem.differs(key)
 
-    return Flow(run, flat, Objects(run.program, index, distinct), effects)
+    def effect(key: str) -> Effect:
+        # One that differs and was not inlined has no body here, whatever it has in another run.
+        return Effect.EXTERNAL if not policy.opaque(key) else effects.of(key)
+
+    return Flow(run, flat, Objects(run.program, index, distinct), effect)
 
 
 def _calls(function: Function) -> list[Call]:

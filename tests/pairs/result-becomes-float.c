@@ -1,0 +1,5 @@
+// old
+long f(long x) { return x; }
+
+// broken
+double f(long x) { return x; }
