@@ -14,6 +14,7 @@ import typer
 from gitverify.errors import UsageError
 from gitverify.git.repository import configured
 from gitverify.pipeline.request import VERIFIERS, Request
+from gitverify.pipeline.verifiers import checked
 from gitverify.report import FORMATS
 
 
@@ -33,7 +34,15 @@ def _positive(seconds: float) -> float:
 
 
 Format = Annotated[str, _choice("--format", list(FORMATS), "How to write the report.")]
-Verifier = Annotated[str, _choice("--verifier", VERIFIERS, "Use only this way of proving.")]
+Verifier = Annotated[
+    str,
+    typer.Option(
+        "--verifier",
+        metavar="NAME[,NAME...]",
+        callback=checked,
+        help=f"Prove by {', '.join(VERIFIERS)} or an outside tool, or by several at once.",
+    ),
+]
 Expect = Annotated[
     str | None, _choice("--expect", ["equivalent"], "Fail if any behaviour changed.")
 ]

@@ -99,7 +99,8 @@ def _region(problem: Problem, pair: GraphPair, start: Anchor, stops: Sequence[An
         implies(way, and_(*map(same, live))) for way, live in zip(taken, compared, strict=True)
     ]
     ensures = and_(same(_WAY_OUT), *agree)
-    return Problem(tuple(_described(list(inputs))), tuple(runs), ensures, differs=problem.differs)
+    described = tuple(_described(list(inputs)))
+    return Problem(described, tuple(runs), ensures, differs=problem.differs, is_part=True)
 
 
 def _described(registers: Sequence[Term]) -> list[Parameter]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gitverify.check.product import Unproved
 from gitverify.deadline import Deadline
@@ -19,8 +19,12 @@ from gitverify.pipeline.callees import Callees
 from gitverify.pipeline.explanation import explanation
 from gitverify.pipeline.proofs import Proof, Proofs
 from gitverify.pipeline.search import Refutation, Search
+from gitverify.pipeline.verifiers import allows, has_built_in, proofs_for
 from gitverify.pipeline.versions import Misfit, Versions
 from gitverify.verdict import FunctionVerdict, Place, Verdict
+
+if TYPE_CHECKING:
+    from gitverify.pipeline.portfolio import Portfolio
 
 _MENDING_SECONDS = 0.02
 SIGNATURE = "signature"
@@ -47,7 +51,11 @@ class Ladder:
         self._versions = versions
         self._edit = edit
         self._budget = budget
-        self._verifier = versions.request.verifier
+        request = versions.request
+        declared = (each.verifier for each in request.settings.function if each.name == edit.name)
+        self._verifier = request.verifier
+        if self._verifier == "auto":
+            self._verifier = next(filter(None, declared), "auto")
 
     def climb(
         self, rungs: Callable[[Ladder, Deadline], Iterable[FunctionVerdict]], deadline: Deadline
@@ -65,22 +73,24 @@ class Ladder:
 
     def first_rungs(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         """What settles most functions in a fraction of a second."""
-        if self._verifier == "auto":
+        if allows(self._verifier, "auto"):
             yield from map(self._refuted, self._search.fuzzed())
-        if self._verifier in ("auto", "lockstep"):
+        if allows(self._verifier, "auto", "lockstep"):
             yield self._proved(self._proofs.quickly(deadline))
 
     def prove(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         if self._verifier != "bounded":
             proof = self._proofs.thoroughly(deadline)
             for case in self._proofs.suspects:
-                yield from map(self._refuted, self._search.confirmed(case, "horn"))
+                yield from map(self._refuted, self._search.confirmed(case, self._proofs.accuser))
             yield self._proved(proof)
 
     def refute(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         search, fuzzes = self._search, self._verifier != "bounded"
         while not deadline.passed and (fuzzes or not search.bounded.is_exhausted):
             for found in search.turn(deadline, fuzzes):
+                if isinstance(found, Proof) and not has_built_in(self._verifier):
+                    return
                 yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)
             yield verdict_on(self._edit, Verdict.UNKNOWN, established=search.tried("difference"))
 
@@ -96,11 +106,11 @@ class Ladder:
         return Search(problem, self._versions.effects, self._budget)
 
     @cached_property
-    def _proofs(self) -> Proofs:
+    def _proofs(self) -> Proofs | Portfolio:
         callees = Callees(self._versions, self._budget)
         problem = self._build_problem(callees.differs)
         callees.assume_alike(problem)
-        return Proofs(problem, self._versions.effects, self._verifier)
+        return proofs_for(problem, self._versions.effects, self._verifier)
 
     @cached_property
     def _doubt(self) -> Unsupported | None:

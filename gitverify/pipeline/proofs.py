@@ -36,6 +36,9 @@ def proof_by(product: Product, method: str | None = None) -> Proof:
 
 
 class Proofs:
+    accuser = "horn"
+    """The method from which suspects come."""
+
     def __init__(self, problem: Problem, effects: Effects, verifier: str = "auto") -> None:
         self._problem = problem
         self._effects = effects

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from math import inf
 from typing import Literal, NamedTuple
@@ -23,6 +24,8 @@ _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d
 _wasted = [0.0, 0.0]
 """Seconds that bit-vectors and integers have spent on no answer. One proof's queries are alike."""
 _NOT_BITS = re.compile(r"declare-sort|FloatingPoint")
+_outside: list[Callable[[str, float], str]] = []
+_STANDARD = "(set-option :produce-models true)(set-logic ALL)"
 _PREPARE = "simplify propagate-values solve-eqs"
 
 
@@ -42,6 +45,16 @@ class Answer(NamedTuple):
     """For `sat`: of the wanted terms, and if asked, of each read of memory and its address."""
     exact: bool = True
     """For `sat`: whether nothing that the formula uses was left uninterpreted."""
+
+
+@contextmanager
+def answered_by(solver: Callable[[str, float], str]) -> Iterator[None]:
+    """Meanwhile `solver` is given each query, as standard SMT-LIB, with its seconds."""
+    _outside.append(solver)
+    try:
+        yield
+    finally:
+        _outside.pop()
 
 
 def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
@@ -139,8 +152,10 @@ def ask(
 
 def _run(printer: Printer, script: str, wanted: Sequence[str], seconds: float) -> str:
     """Bitwuzla gets the plain bit-vector queries that z3 does not answer in a first slice."""
-    commands = f"(check-sat-using {_tactic(printer, script)})"
-    commands += f"(get-value ({' '.join(wanted)}))" if wanted else ""
+    values = f"(get-value ({' '.join(wanted)}))" if wanted else ""
+    if _outside:
+        return _outside[-1](f"{_STANDARD}{script}(check-sat){values}\n", seconds)
+    commands = f"(check-sat-using {_tactic(printer, script)}){values}"
     whole, deadline = f"(push){script}{commands}(pop)", Deadline(seconds)
     is_plain = not printer.reading.integers and not _NOT_BITS.search(script)
     if is_plain and seconds > 2 * _FIRST_SLICE:

@@ -23,10 +23,10 @@ _MISFIT = "misfit"
 
 
 def _stages(declared: PropertySettings) -> list[Sequence[Checker]]:
-    if declared.ctl is not None or declared.preset in ("terminates", "safe"):
-        kind = "safety" if declared.preset == "safe" else "temporal"
-        return [[import_module(f"{__package__}.{kind}").check]]
-    return list(import_module(f"{__package__}.relational").STAGES)
+    if declared.ctl is not None or declared.preset == "terminates":
+        return [[import_module(f"{__package__}.temporal").check]]
+    kind = "safety" if declared.preset == "safe" else "relational"
+    return list(import_module(f"{__package__}.{kind}").STAGES)
 
 
 class Check:

@@ -15,8 +15,8 @@ from gitverify.pipeline.properties.checking import Check, run_checks
 from gitverify.pipeline.properties.task import Task
 from gitverify.pipeline.request import Request
 from gitverify.settings import PropertySettings, Settings
-from gitverify.tree import Change
-from gitverify.verdict import Grounds, PropertyVerdict
+from gitverify.tree import Change, FileChange
+from gitverify.verdict import Grounds, PropertyVerdict, Truth
 
 Progress = Callable[[int, int, str], None]
 
@@ -55,29 +55,47 @@ def recheck(
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         old, new = _codebases(change, before, request, Path(scratch))
         due = [each for each in current.values() if earlier.get(each.name) == each]
-        if _build(before) == _build(request.settings):
+        changed = change.files if _build(before) == _build(request.settings) else None
+        if changed is not None:
             due = affected(due, old, new, change.files, deadline.share(0.5))
         planned: list[tuple[Check, str | None]] = []
         for name, each in current.items():
             edit = "added" if name not in earlier else "edited" if earlier[name] != each else None
             if edit or each in due:
-                planned.append((Check(Task(each, new, old, request), in_hindsight), edit))
+                task = Task(each, new, old, request, None if edit or in_hindsight else changed)
+                planned.append((Check(task, in_hindsight), edit))
         for name, each in earlier.items():
             if current.get(name) != each:
                 check = Check(Task(each, new, old, request), is_inherited=True)
                 planned.append((check, "replaced" if name in current else "removed"))
         # A property that compares two versions says nothing about the parent alone.
+        inherited = request._replace(repro=None)
         baselines = {
-            name: Check(Task(earlier[name], old, None, request._replace(repro=None)), True)
+            name: Check(Task(earlier[name], old, None, inherited), True)
             for name in dict.fromkeys(check.task.declared.name for check, _ in planned)
             if name in earlier and not mentions_parent(earlier[name])
         }
+        conditional = [check for check, _ in planned if _is_conditional(check.task)]
+        for check in conditional:
+            del baselines[check.task.declared.name]
         run_checks([*(check for check, _ in planned), *baselines.values()], deadline, progress)
+        # Difference verification needs the parent only to tell a new failure from an old one.
+        undone = [FileChange(file.new, file.old) for file in change.files]
+        later = {
+            task.declared.name: Check(Task(task.declared, old, new, inherited, undone), True)
+            for task in (check.task for check in conditional if check.outcome.truth is Truth.FAILS)
+        }
+        run_checks(list(later.values()), deadline, progress)
+        baselines |= later
     return [
         _verdict(check, baselines.get(check.task.declared.name), edit=edit)
         for check, edit in planned
         if check.applies or not in_hindsight
     ]
+
+
+def _is_conditional(task: Task) -> bool:
+    return task.declared.preset == "safe" and task.changed is not None
 
 
 def _is_selected(declared: PropertySettings, request: Request) -> bool:

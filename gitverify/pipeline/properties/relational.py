@@ -15,8 +15,8 @@ from gitverify.ir.graph import Fault
 from gitverify.ir.tolerant import faultless
 from gitverify.pipeline.proofs import Proof, Proofs
 from gitverify.pipeline.properties.task import Outcome, Task
-from gitverify.pipeline.request import VERIFIERS
 from gitverify.pipeline.search import Refutation, Search
+from gitverify.pipeline.verifiers import allows, has_built_in, proofs_for
 from gitverify.settings import FILE_NAME
 from gitverify.verdict import Place, Truth
 
@@ -43,8 +43,6 @@ class _Checker:
     def __init__(self, task: Task, budget: Deadline) -> None:
         self._task = task
         self._budget = budget
-        if task.declared.verifier not in (None, *VERIFIERS):
-            raise task.mistake(f"`verifier`: a relational property takes {', '.join(VERIFIERS)}")
         try:
             self._claims = claims(task.declared, task.codebase, task.parent)
         except Mistake as mistake:
@@ -54,7 +52,7 @@ class _Checker:
 
     def plainly(self, deadline: Deadline) -> Iterator[Outcome]:
         """A little fuzzing, then a proof without symmetry, which is the faster way for most."""
-        for goal in self._goals if self._task.verifier == "auto" else ():
+        for goal in self._goals if allows(self._task.verifier, "auto") else ():
             yield from (self._fails(goal, found) for found in goal.search.fuzzed())
         yield from self.proved(deadline, prunes=False)
 
@@ -87,8 +85,10 @@ class _Checker:
                 for found in goal.search.turn(deadline, fuzzes):
                     if isinstance(found, Refutation):
                         yield self._fails(goal, found)
-                    else:
+                    elif has_built_in(self._task.verifier):
                         goal.proof = found
+                    else:
+                        return
             yield Outcome(established=unproved[0].search.tried("violation"))
 
     def _prove_all(self, goals: Sequence[_Goal], deadline: Deadline, prunes: bool) -> bool:
@@ -96,14 +96,14 @@ class _Checker:
             problem, claim = goal.problem, goal.claim
             if prunes:
                 problem = pruned(problem, claim.objects, claim.effects, deadline.share(0.2))
-            proofs = Proofs(problem, claim.effects, self._task.verifier)
+            proofs = proofs_for(problem, claim.effects, self._task.verifier)
             goal.proof = proofs.thoroughly(deadline)
             if not goal.proof:
                 failure, title = proofs.failure, claim.statement.title
                 reason = failure.cause if failure else None
-                self._obstacle = Outcome(
-                    reason=f"could not prove that {title}" if title else reason
-                )
+                if title and has_built_in(self._task.verifier):
+                    reason = f"could not prove that {title}"
+                self._obstacle = Outcome(reason=reason)
                 if failure and failure.line and failure.file != FILE_NAME:
                     self._obstacle.cause_at = Place(file=failure.file, line=failure.line)
                 return False

@@ -8,7 +8,7 @@ cannot be modelled.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from gitverify.deadline import Deadline
@@ -18,6 +18,7 @@ from gitverify.frontend.program import SourceProgram
 from gitverify.ir.graph import Function
 from gitverify.pipeline.request import Request
 from gitverify.settings import FILE_NAME, PropertySettings
+from gitverify.tree import FileChange
 from gitverify.verdict import Grounds, Truth
 
 
@@ -33,6 +34,8 @@ class Task(NamedTuple):
     parent: Codebase | None
     """The version that `old(f)` means."""
     request: Request
+    changed: Sequence[FileChange] | None = None
+    """If the parent declared the same, under the same settings: the files that differ from it."""
 
     @property
     def verifier(self) -> str:
