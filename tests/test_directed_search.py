@@ -126,6 +126,10 @@ CONDITIONS = {
         "int f(int *out) { if (!out) return 0; return *out; }",
         "int f(int *out) { if (!out) return -1; return *out; }",
     ),
+    "differs exactly when `isnan(x)`": (
+        "int f(double x) { return x < 1; }",
+        "int f(double x) { return !(x >= 1); }",
+    ),
     "differs only when `mode == 2`": (
         "void f(int mode, unsigned *p) { if (mode == 2) *p *= 3; }",
         "void f(int mode, unsigned *p) { if (mode == 2) *p *= 5; }",

@@ -24,7 +24,7 @@ from gitverify.interpreter.layout import leaf_at
 from gitverify.interpreter.tracing import Tracer, literal, symbol
 from gitverify.interpreter.translate import evaluator
 from gitverify.interpreter.trial import Interpreter, Trial
-from gitverify.ir import memory
+from gitverify.ir import floats, memory
 from gitverify.ir.ctype import Pointer
 from gitverify.ir.graph import HALT, Check, Fault
 from gitverify.ir.integers import eq, offset
@@ -42,6 +42,8 @@ _LONGEST_ROUTE = 3
 _SAMPLES = 80
 _MOST_ATOMS = 40
 _MOST_PROOFS = 3
+_TELLING = 0.5
+"""The share of agreeing runs that a condition must rule out, to be worth reading."""
 _COMPARISONS = ("eq", "lt", "flt", "fle", "feq")
 
 
@@ -120,7 +122,9 @@ def _inputs(problem: Problem, case: Case) -> dict[Term, _Input]:
 def _is_plain(term: Term) -> bool:
     """Whether an operator has a value on every input, and means to a reader what it does here."""
     if term.op == "sum":
-        return not term.sort.signed and term.sort.bits in (32, 64)
+        # A widening is not spelt, so a sum of widened operands would hide where it wraps.
+        widens = any(a.op == "cast" and a.args[0].sort.bits < a.sort.bits for a in term.args)
+        return not term.sort.signed and term.sort.bits in (32, 64) and not widens
     if term.op in ("div", "rem", "shr"):
         return term.args[1].op == "const" and term.args[1].value > 0
     if term.op == "eq":
@@ -136,6 +140,8 @@ def _atoms(problem: Problem, case: Case, inputs: dict[Term, _Input]) -> list[Ter
     for variable, each in inputs.items():
         if variable.sort.kind == "int":
             found.append(eq(variable, literal(each.value(case) or 0, variable.sort)))
+        elif variable.sort.kind == "float":
+            found.append(floats.compare("feq", variable, variable))
     return [
         atom
         for atom in dict.fromkeys(found)
@@ -189,9 +195,19 @@ def _ranked(
             excluded[and_(a, b)] = mine | theirs
     shown = {v: var(each.name, each.term.sort) for v, each in inputs.items()}
     spell = Substitution({v: _as_symbol(v, term) for v, term in shown.items()})
-    texts = {condition: c_expression(spell(condition)) for condition in excluded}
+    texts = {condition: c_expression(spell(condition), _nan_test) for condition in excluded}
     order = sorted(excluded, key=lambda c: (-len(excluded[c]), len(texts[c])))
-    return [(texts[c], c) for c in order if len(texts[c]) <= _LONGEST_TEXT]
+    least = _TELLING * sum(not trial.verdict for trial in trials)
+    return [
+        (texts[c], c) for c in order if len(texts[c]) <= _LONGEST_TEXT and len(excluded[c]) >= least
+    ]
+
+
+def _nan_test(term: Term) -> str | None:
+    test = term.args[0] if term.op == "not" else term
+    if test.op != "feq" or test.args[0] is not test.args[1]:
+        return None
+    return f"{'!' * (test is term)}isnan({c_expression(test.args[0])})"
 
 
 def _prove(problem: Problem, effects: Effects, given: Term, deadline: Deadline) -> Product | None:

@@ -38,6 +38,7 @@ _MENDING_TRACES = 3
 _MENDING_SECONDS = 0.15
 _LARGE_INPUT = 5000
 _BRIEF_SECONDS = 0.05
+"""A search this short neither loads the solver nor outlasts its deadline."""
 _REPAIRS = 6
 _FARTHEST = 40
 _MOST_STEPS = 2_000_000
@@ -67,7 +68,7 @@ class Fuzzer:
         self._features: set[object] = set()
         self._functions: dict[Function, None] = {}
         """In the order in which they first ran."""
-        self._loops = self._risky = self._has_splurged = False
+        self._loops = self._risky = self._has_splurged = self._is_brief = False
         self._effort = self._large_effort = 0
         self._shortest: int | None = None
         """The fewest steps that a clean run took."""
@@ -113,8 +114,9 @@ class Fuzzer:
     def search(self, deadline: Deadline) -> Iterator[Case]:
         """Inputs on which the runs disagree, gravest first. A later call goes on from here."""
         self._deadline = deadline
+        self._is_brief = deadline.left < _BRIEF_SECONDS
         while not deadline.passed and not self.is_hopeless:
-            if found := self._candidate(self._next_trial()):
+            if found := self._candidate(self._next_trial(not self._is_brief)):
                 yield from self._best_near(found)
 
     @property
@@ -162,7 +164,7 @@ class Fuzzer:
         found = [first]
         until, linger = self._effort + _PATIENCE, Deadline(_LINGER_SECONDS)
         while self._effort < until and not linger.passed and self._may_improve(found[-1]):
-            trial = self._next_trial()
+            trial = self._next_trial(solves=self._directed_effort > 0)
             if trial.rank > found[-1].rank and (better := self._interpreter.reliable(trial)):
                 found.append(better)
         return (trial.case for trial in reversed(found))
@@ -173,12 +175,12 @@ class Fuzzer:
             return False
         return trial.rank == WEAK or self._loops or self._risky
 
-    def _next_trial(self) -> Trial:
+    def _next_trial(self, solves: bool) -> Trial:
         before = self._effort
         # Until every edit has been passed, getting there matters more than large inputs do.
         directed, large = (0.25, 0.5) if self._aim.is_attained else (0.55, 0.15)
-        is_ready = self._clean_seeds or (self._seeds and not self._slow) or before > _WARM_UP * 10
-        if is_ready and self._seeds and self._directed_effort < directed * (before - _UNDIRECTED):
+        is_ready = self._clean_seeds or (self._seeds and (not self._slow or before > 10 * _WARM_UP))
+        if solves and is_ready and self._directed_effort < directed * (before - _UNDIRECTED):
             solving = self._concolic.effort
             trial = next(self._directed)
             self._effort += self._concolic.effort - solving
@@ -191,8 +193,7 @@ class Fuzzer:
             self._improviser.change_mood(0.0)
             # A test program has one run, however long, so it may outlast the search.
             deadline = self._budget.share(0.8) if stuck and self._budget else self._deadline
-            is_brief = self._deadline.left < _BRIEF_SECONDS
-            most = _steps_in(self._deadline if is_brief else deadline)
+            most = _steps_in(self._deadline if self._is_brief else deadline)
             steps = min(case.steps * _DEEPER, _MOST_STEPS, max(most, _DEEPER * DEFAULT_STEPS))
             trial = self._try(Case(case.answers, steps))
         elif spare and self._clean_seeds:
@@ -296,7 +297,9 @@ class Fuzzer:
             waiting, postponed = postponed[:_WAYS] + planned, []
             for steps, recipe, size in waiting:
                 spare = min(self._effort - self._large_effort, _steps_in(self._deadline))
-                if size in suspects(self._aim.widths) and not self._has_splurged:
+                if size in suspects(self._aim.widths) and not (
+                    self._has_splurged or self._is_brief
+                ):
                     spare, self._has_splurged = _steps_in(self._budget or self._deadline) // 3, True
                 if steps > spare:
                     postponed.append((steps, recipe, size))
