@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -119,6 +119,23 @@ class PropertyVerdict(Grounds):
     accepted: bool = False
 
 
+class Source(NamedTuple):
+    """A function as it is written."""
+
+    file: str
+    first_line: int
+    lines: list[str]
+
+
+class Exhibit(NamedTuple):
+    """What the HTML page shows of a function beside its verdict."""
+
+    old: Source | None
+    new: Source | None
+    drawings: Sequence[Any] = ()
+    """The `Drawing` of each version's control-flow graph."""
+
+
 class CommitReport(NamedTuple):
     """The verdicts on one change."""
 
@@ -136,6 +153,8 @@ class CommitReport(NamedTuple):
     stale: bool = False
     """Of a stored report: its note was copied from another commit, so it has no verdicts."""
     properties: Sequence[PropertyVerdict] = ()
+    exhibits: Mapping[tuple[str, str], Exhibit] = {}
+    """By file and name. Only a report that is to be drawn has them."""
 
 
 def tally(functions: Iterable[FunctionVerdict], properties: Iterable[PropertyVerdict] = ()) -> str:

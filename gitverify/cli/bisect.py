@@ -13,25 +13,18 @@ from gitverify.git.repository import Repository
 from gitverify.git.trees import FolderTree, StoredTree
 from gitverify.pipeline.bisection import Bisection
 from gitverify.pipeline.gate import Status
-from gitverify.pipeline.request import DEFAULT_BUDGET
 from gitverify.report import FORMATS
 from gitverify.report.text import write_suspects
 from gitverify.settings import load_settings
 
 
+@options.verifying
 def bisect(
     context: typer.Context,
+    format: str,
+    function: str | None,
     span: Annotated[str, typer.Argument(metavar="A..B", help="The commits to search.")],
     name: options.Property = None,
-    function: options.Function = None,
-    format: options.Format = "text",
-    budget: options.Budget = DEFAULT_BUDGET,
-    verifier: options.Verifier = "auto",
-    jobs: options.Jobs = None,
-    repro: options.Repro = None,
-    cc: options.Compiler = None,
-    no_notes: options.NoNotes = False,
-    no_cache: options.NoCache = False,
 ) -> None:
     """Find the first commit that broke a declared property, or changed a --function's behaviour.
 

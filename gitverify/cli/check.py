@@ -11,27 +11,19 @@ from gitverify.deadline import Deadline
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
 from gitverify.pipeline.properties.guard import check_all
-from gitverify.pipeline.request import DEFAULT_BUDGET
 from gitverify.settings import load_settings
 from gitverify.verdict import CommitReport
 
 
+@options.verifying
 def check(
     context: typer.Context,
+    format: str,
+    budget: float,
     spelling: Annotated[
         str | None, typer.Argument(metavar="[REV]", help="A commit. [default: the work tree]")
     ] = None,
     name: options.Property = None,
-    format: options.Format = "text",
-    budget: options.Budget = DEFAULT_BUDGET,
-    function: options.Function = None,
-    expect: options.Expect = None,
-    verifier: options.Verifier = "auto",
-    jobs: options.Jobs = None,
-    repro: options.Repro = None,
-    cc: options.Compiler = None,
-    no_notes: options.NoNotes = False,
-    no_cache: options.NoCache = False,
 ) -> None:
     """Check the properties that .gitverify.toml declares, at one revision.
 

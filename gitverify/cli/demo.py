@@ -122,10 +122,11 @@ def demo(
     """Build a small temporary repository and verify its commits, to show each verdict."""
     invocation: Invocation = context.obj
     request = Request(
-        compiler=options.compiler_command(cc), budget=budget, jobs=options.all_cores()
+        compiler=options.compiler_command(cc), budget=budget, jobs=options.all_cores(), cache=False
     )
     run = Run(request, invocation.messages.progress, invocation.warn)
     with demo_repository() as (repository, span):
         if format == "text":
             print(f"In a temporary repository:\n$ git verify {span}\n")
-        write(run.reports(revisions.committed(repository, span)), format, invocation.messages)
+        reports = run.reports(revisions.committed(repository, span), draws=format == "html")
+        write(reports, format, invocation.messages)

@@ -15,28 +15,24 @@ from gitverify.errors import UsageError
 from gitverify.git.repository import GitFailed, run_git
 from gitverify.git.trees import FolderTree, LoneFile, read_file
 from gitverify.pipeline.linearize import linearize_file
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.pipeline.request import Request
 from gitverify.report.linearize import FORMATS, write_source
 from gitverify.settings import load_settings
 from gitverify.tree import Tree
 
 
+@options.verifying
 def linearize(
     context: typer.Context,
+    format: str,
+    budget: float,
+    function: str | None,
+    jobs: int | None,
+    cc: str | None,
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="A C file.")] = None,
     source: Annotated[
         bool, typer.Option("--source", help="Print the rewritten C, not the report.")
     ] = False,
-    format: options.Format = "text",
-    budget: options.Budget = DEFAULT_BUDGET,
-    function: options.Function = None,
-    expect: options.Expect = None,
-    verifier: options.Verifier = "auto",
-    jobs: options.Jobs = None,
-    repro: options.Repro = None,
-    cc: options.Compiler = None,
-    no_notes: options.NoNotes = False,
-    no_cache: options.NoCache = False,
 ) -> None:
     """Replace each nonlinear guard in a file with a linear one that is proved to branch alike.
 

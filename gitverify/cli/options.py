@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +16,7 @@ import typer
 
 from gitverify.errors import UsageError
 from gitverify.git.repository import configured
-from gitverify.pipeline.request import VERIFIERS, Request
+from gitverify.pipeline.request import DEFAULT_BUDGET, VERIFIERS, Request
 from gitverify.pipeline.verifiers import checked
 from gitverify.report import FORMATS
 
@@ -77,10 +80,45 @@ Staged = Annotated[bool, typer.Option("--staged", help="Compare the index with H
 NoIndex = Annotated[bool, typer.Option("--no-index", help="Compare two files or folders.")]
 NoNotes = Annotated[bool, typer.Option("--no-notes", help="Do not store the verdicts.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Reuse nothing from earlier runs.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option("--cluster", metavar="ADDRESS", help="Verify on this Dask scheduler's workers."),
+]
+
+_OF_VERIFYING: dict[str, tuple[object, object]] = {
+    "format": (Format, "text"),
+    "budget": (Budget, DEFAULT_BUDGET),
+    "function": (Function, None),
+    "expect": (Expect, None),
+    "verifier": (Verifier, "auto"),
+    "jobs": (Jobs, None),
+    "repro": (Repro, None),
+    "cc": (Compiler, None),
+    "no_notes": (NoNotes, False),
+    "no_cache": (NoCache, False),
+}
+
+
+def verifying(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of all that verify. It names those that it needs by itself."""
+    own = inspect.signature(command).parameters
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+        for name, (annotation, default) in _OF_VERIFYING.items()
+    ]
+    others = [p.replace(kind=p.KEYWORD_ONLY) for p in own.values() if p.name not in _OF_VERIFYING]
+
+    @wraps(command)
+    def with_options(**given: object) -> None:
+        command(**{name: given[name] for name in own})
+
+    vars(with_options)["__signature__"] = inspect.Signature([*others, *shared])
+    with_options.__annotations__ = {}  # The plain types of `command` would hide the options.
+    return with_options
 
 
 def request(context: typer.Context, paths: Sequence[str], root: Path | None) -> Request:
-    """From the options of a command that takes all those above."""
+    """From the options of a `verifying` command."""
     given = context.params
     return Request(
         compiler=compiler_command(given["cc"]),

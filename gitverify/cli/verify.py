@@ -1,5 +1,6 @@
 """Bare `git verify`: compare versions."""
 
+import re
 from time import monotonic
 from typing import Annotated
 
@@ -8,25 +9,20 @@ import typer
 from gitverify import __version__
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, select, write
-from gitverify.pipeline.request import DEFAULT_BUDGET
+from gitverify.git.revisions import history
 from gitverify.pipeline.run import Run
 
 
+@options.verifying
 def verify(
     context: typer.Context,
+    format: str,
+    expect: str | None,
+    no_notes: bool,
     operands: Annotated[list[str] | None, typer.Argument(metavar="REV", hidden=True)] = None,
     staged: options.Staged = False,
     no_index: options.NoIndex = False,
-    format: options.Format = "text",
-    budget: options.Budget = DEFAULT_BUDGET,
-    function: options.Function = None,
-    expect: options.Expect = None,
-    verifier: options.Verifier = "auto",
-    jobs: options.Jobs = None,
-    repro: options.Repro = None,
-    cc: options.Compiler = None,
-    no_notes: options.NoNotes = False,
-    no_cache: options.NoCache = False,
+    cluster: options.Cluster = None,
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
     """Say which C functions a change provably left as they were, and how the others differ.
@@ -54,6 +50,9 @@ def verify(
     repository, changes, paths = select(operands or [], invocation.paths, staged, no_index)
     request = options.request(context, paths, repository.root if repository else None)
     notes = None if no_notes else repository
-    run = Run(request, invocation.messages.progress, invocation.warn, bool(expect), notes)
-    reports = run.reports(changes, spent=monotonic() - invocation.started)
-    raise typer.Exit(write(reports, format, invocation.messages))
+    messages = invocation.messages
+    run = Run(request, messages.progress, invocation.warn, bool(expect), notes, repository, cluster)
+    is_range = messages.interactive and operands and re.search(r"(?<!\.)\.\.(?!\.)", operands[0])
+    total = len(history(repository, operands[0])) if repository and operands and is_range else 0
+    reports = run.reports(changes, monotonic() - invocation.started, total, format == "html")
+    raise typer.Exit(write(reports, format, messages))

@@ -1,116 +1,133 @@
-"""One run: each change compared, judged by the gate, and stored."""
+"""One run: each change looked up or verified, judged by the gate, and stored."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from functools import cached_property
+from pathlib import Path
 
-from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
 from gitverify.git.notes import NoteNotWritten
-from gitverify.git.repository import Repository
+from gitverify.git.repository import GitFailed, Repository, run_git
 from gitverify.git.revisions import Revision
+from gitverify.git.trees import StoredTree
 from gitverify.pipeline.gate import find_claim, mark_accepted
+from gitverify.pipeline.host import Compiler, ask_compiler
+from gitverify.pipeline.judging import Progress, task_for
+from gitverify.pipeline.ranges import finish
 from gitverify.pipeline.records import store
 from gitverify.pipeline.request import Request
-from gitverify.settings import FILE_NAME, load_settings
-from gitverify.sources import could_affect_c
-from gitverify.tree import Change, Tree
-from gitverify.verdict import WORST_FIRST, CommitReport, FunctionVerdict, PropertyVerdict
+from gitverify.pipeline.steps import Step
+from gitverify.settings import load_settings
+from gitverify.tree import Change
+from gitverify.verdict import CommitReport
 
-Progress = Callable[[int, int, str], None]
-_PROPERTIES_SHARE = 0.6
-"""Of the budget. Functions get the rest, and whatever properties leave."""
+CACHE = "gitverify/cache"
+"""Below the git directory."""
 
 
-class Run(NamedTuple):
-    request: Request
-    """Its settings are replaced by those of each change."""
-    progress: Progress
-    warn: Callable[[str], None]
-    expect_equivalent: bool = False
-    notes: Repository | None = None
-    """Where to store the verdicts on commits."""
+class Run:
+    """The request's settings are replaced by those of each change.
 
-    def reports(self, revisions: Iterable[Revision], spent: float = 0) -> Iterator[CommitReport]:
-        """A report on each change, as soon as it is ready. The first has `spent` seconds less."""
-        notes = self.notes
-        unmatched = set(self.request.paths)
+    Verdicts on commits are stored in `notes`. The cache is that of `repository`, or else of the
+    repository around the current folder. `cluster` is the address of a Dask scheduler.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        progress: Progress,
+        warn: Callable[[str], None],
+        expect_equivalent: bool = False,
+        notes: Repository | None = None,
+        repository: Repository | None = None,
+        cluster: str | None = None,
+    ) -> None:
+        self._request = request
+        self._progress = progress
+        self._warn = warn
+        self._expect_equivalent = expect_equivalent
+        self._notes = notes
+        self._repository = repository or notes
+        self._cluster = cluster
+
+    def reports(
+        self, revisions: Iterable[Revision], spent: float = 0, total: int = 0, draws: bool = False
+    ) -> Iterator[CommitReport]:
+        """A report on each change, in order, as soon as it is ready.
+
+        A lone change has `spent` seconds less. `total`, if known, is the number of changes.
+        With `draws`, the reports carry exhibits.
+        """
+        unmatched = set(self._request.paths)
         seen = False
-        deadline = Deadline(self.request.budget - spent)
-        for revision in revisions:
-            change = revision.change
+        steps = map(self._plan, revisions)
+        for step in finish(steps, self._progress, self._warn, spent, total, self._cluster):
             seen = True
+            change = step.revision.change
             unmatched = {path for path in unmatched if not _holds(change, path)}
-            request = self.request._replace(settings=load_settings([change.new, change.generated]))
-            report = self._report(revision, request, deadline)
-            if notes and report.committed and not unmatched:
+            report = _report(step)
+            if self._notes and report.committed and not unmatched:
                 try:
-                    store(notes, report, request)
+                    store(self._notes, report, step.request)
                 except NoteNotWritten as failure:
-                    self.warn(f"the verdicts were not stored as notes: {failure}")
-                    notes = None
+                    self._warn(f"the verdicts were not stored as notes: {failure}")
+                    self._notes = None
+            if draws and report.functions:
+                from gitverify.pipeline.exhibits import exhibits
+
+                shown = [(function.file, function.name) for function in report.functions]
+                report = report._replace(exhibits=exhibits(change, step.request, shown))
             yield report
-            deadline = Deadline(self.request.budget)
         if seen and unmatched:
             raise UsageError(f"the path `{min(unmatched)}` matches no file; check its spelling")
 
-    def _report(self, revision: Revision, request: Request, deadline: Deadline) -> CommitReport:
-        change = revision.change
+    def _plan(self, revision: Revision) -> Step:
+        change, request = revision.change, self._request
+        settings = load_settings([change.new, change.generated])
         claim = (
             "--expect equivalent"
-            if self.expect_equivalent
-            else find_claim(revision.messages, request.settings.claims)
+            if self._expect_equivalent
+            else find_claim(revision.messages, settings.claims)
         )
-        request = request._replace(insists=bool(claim or request.function or request.explains))
-        functions: list[FunctionVerdict] = []
-        touches_c = could_affect_c(change, request.settings.define)
-        properties = self._properties(revision, request, touches_c, deadline)
-        if request.function is not None or touches_c:
-            from gitverify.pipeline.compare import compare
+        insists = bool(claim or request.function or request.explains)
+        request = request._replace(settings=settings, insists=insists)
+        step = Step(revision, request, claim, task_for(change, request))
+        in_repository = isinstance(change.old, StoredTree)
+        if step.task and request.cache and in_repository and self._cache_folder:
+            step.look_up(self._cache_folder, self._compiler)
+        return step
 
-            functions = compare(change, request, deadline, self.progress)
-        functions.sort(key=lambda f: (WORST_FIRST.index(f.verdict), f.file, f.line, f.name))
-        mark_accepted(functions, revision.messages, properties)
-        for function in functions:
-            _quote_source(function, change.new)
-        return CommitReport(
-            revision.old,
-            revision.new,
-            revision.subject,
-            functions,
-            claim,
-            bool(revision.messages),
-            properties=properties,
-        )
+    @cached_property
+    def _compiler(self) -> Compiler | None:
+        return ask_compiler(self._request.compiler)
 
-    def _properties(
-        self, revision: Revision, request: Request, touches_c: bool, deadline: Deadline
-    ) -> list[PropertyVerdict]:
-        change = revision.change
-        before = request.settings
-        if any(FILE_NAME in file for file in change.files):
-            # A commit must be able to mend settings that its parent got wrong.
-            with suppress(UsageError):
-                before = load_settings([change.old])
-        elif not touches_c:
-            return []
-        if request.function is not None or not (before.property or request.settings.property):
-            return []
-        from gitverify.pipeline.properties.guard import recheck
+    @cached_property
+    def _cache_folder(self) -> Path | None:
+        """Linked work trees share it."""
+        git = self._repository.git if self._repository else run_git
+        try:
+            return Path(git("rev-parse", "--path-format=absolute", "--git-common-dir"), CACHE)
+        except GitFailed:
+            return None
 
-        share = deadline.share(_PROPERTIES_SHARE if touches_c else 1)
-        return recheck(change, before, request, share, self.progress)
+
+def _report(step: Step) -> CommitReport:
+    revision = step.revision
+    functions, properties = step.judgement[:2] if step.judgement else ([], [])
+    mark_accepted(functions, revision.messages, properties)
+    committed = bool(revision.messages)
+    return CommitReport(
+        revision.old,
+        revision.new,
+        revision.subject,
+        functions,
+        step.claim,
+        committed,
+        properties=properties,
+    )
 
 
 def _holds(change: Change, wanted: str) -> bool:
     selects = Request(paths=(wanted,)).selects
     return any(any(map(selects, tree.paths())) for tree in (change.new, change.old))
-
-
-def _quote_source(function: FunctionVerdict, tree: Tree) -> None:
-    if function.witness and (place := function.witness.parts_at):
-        lines = (tree.read(place.file) or b"").splitlines()
-        if 0 < place.line <= len(lines):
-            place.text = lines[place.line - 1].decode("utf-8-sig", "replace").strip()

@@ -18,4 +18,6 @@ def _on_demand(name: str) -> Writer:
     return write
 
 
-FORMATS = {name: _on_demand(name) for name in ("text", "json", "sarif", "github", "markdown")}
+FORMATS = {
+    name: _on_demand(name) for name in ("text", "json", "sarif", "github", "markdown", "html")
+}

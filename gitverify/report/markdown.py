@@ -20,7 +20,8 @@ _WORST_FIRST = (Status.FAILED, Status.UNDECIDED, Status.PASSED)
 
 
 def write_markdown(reports: Iterable[CommitReport], stream: TextIO) -> None:
-    statuses, sections = [], []
+    statuses = []
+    sections: list[tuple[int, int, str]] = []
     for report in reports:
         statuses.append(status := commit_status(report))
         if has_content(report):
@@ -46,7 +47,7 @@ def _commit(report: CommitReport) -> Iterator[str]:
         yield "| Verdict | Name | Place | |\n|---|---|---|---|"
     for word, name, place, asides, entry in listed[:_MOST_ROWS]:
         verdict = f"**{word}**" if word in _GRAVE else word
-        about = "; ".join(filter(None, [entry and entry.reason, *asides]))
+        about = "; ".join(filter(None, [entry.reason if entry else None, *asides]))
         yield f"| {verdict} | {_text(name)} | {_text(place)} | {_text(about)} |"
     if listed[_MOST_ROWS:]:
         yield f"| | and {len(listed) - _MOST_ROWS} more | | |"

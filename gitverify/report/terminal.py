@@ -9,6 +9,7 @@ BOLD, DIM, RED, GREEN, YELLOW, MAGENTA, CYAN = "1", "2", "1;31", "32", "1;33", "
 
 _PLAIN_WIDTH = 100
 _LEAST_WIDTH = 40
+_BAR_WIDTH = 16
 
 
 def inert(text: str) -> str:
@@ -44,7 +45,9 @@ class Terminal:
 
     def progress(self, done: int, total: int, name: str) -> None:
         if self.interactive:
-            line = abridged(inert(f"verifying {done}/{total} {name}"), self.width - 1)
+            filled = _BAR_WIDTH * done // max(total, done, 1)
+            bar = f"[{'=' * filled:{_BAR_WIDTH}}] verifying {done}/{total}"
+            line = abridged(inert(f"{bar if total else 'verifying'} {name}"), self.width - 1)
             print(f"\r{self.paint(line, DIM)}\x1b[K", end="", file=self._stream, flush=True)
             self._progress_shown = True
 
