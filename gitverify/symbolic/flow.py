@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from gitverify.ir import memory
 from gitverify.ir.graph import EXIT, HALT, Call, Function
@@ -32,13 +32,15 @@ _MOST_TARGETS = 12
 
 
 class Flow:
-    def __init__(
-        self, run: Run, flat: Flat, objects: Objects, effect: Callable[[str], Effect]
-    ) -> None:
+    def __init__(self, run: Run, flat: Flat, objects: Objects, effects: Effects) -> None:
         self.run = run
         self.function = flat
         self.objects = objects
         self.root = nest(flat)
+
+        def effect(key: str) -> Effect:
+            return Effect.EXTERNAL if key in flat.bodiless else effects.of(key)
+
         shared = [term for term in mentioned_objects(flat) if term not in flat.locals]
         translator = Translator(flat, {t: objects.resolve(t.value) for t in shared}, effect)
         self.escaping = translator.escaping
@@ -106,7 +108,7 @@ def _prepare_run(
     if policy.fuses:
         fuse_first_pair(flat)
     # A changed function's address is harmless unless something opaque could call it.
-    may_call_back = any(
+    may_call_back = problem.is_part or any(
         call.callee.op != "object" or effects.of(call.callee.value) >= Effect.ANYTHING
         for call in _calls(flat)
     )
@@ -115,11 +117,7 @@ def _prepare_run(
         is_function = run.program.variable(key) is None
         return (may_call_back or not is_function) and problem.differs(key)
 
-    def effect(key: str) -> Effect:
-        # One that differs and was not inlined has no body here, whatever it has in another run.
-        return Effect.EXTERNAL if not policy.opaque(key) else effects.of(key)
-
-    return Flow(run, flat, Objects(run.program, index, distinct), effect)
+    return Flow(run, flat, Objects(run.program, index, distinct), effects)
 
 
 def _calls(function: Function) -> list[Call]:

@@ -71,6 +71,8 @@ class _Frame(NamedTuple):
 class Flat(Function):
     recurses = False
     """Whether it stands for calls, other than tail calls, of a function by itself."""
+    bodiless: frozenset[str] = frozenset()
+    """Callees that have no body in this version, whatever they have in another."""
 
 
 def flatten(program: Program, function: Function, policy: Policy) -> Flat:
@@ -146,6 +148,7 @@ class _Inliner:
             callee = self._lowered(key) if wanted and (loops or nested < policy.depth) else None
         else:
             callee = self._program.function(key)
+            self.flat.bodiless |= set() if callee else {key}
         if callee is None:
             self.flat.edges[source].append(edge)
         elif loops:

@@ -248,7 +248,7 @@ class System:
                 raise _declined("so much code", function)
             for edges in flat.edges:
                 edges[:] = [_redirected(edge, recursive, names) for edge in edges]
-            flow = Flow(Run(program, function, arguments), flat, objects, self._effects.of)
+            flow = Flow(Run(program, function, arguments), flat, objects, self._effects)
             for region in flow.root.nested():
                 loop = _Loop(self, flow, index, f"loop {len(self._loops)}", region)
                 self._loops[region] = self.procedures[loop.address] = loop
