@@ -137,12 +137,14 @@ class Proofs:
 
     def _cuts(self) -> Iterator[Iterator[Problem]]:
         """The modified regions, with more and more of their context."""
+        if not self._problem.refinement:
+            return
         # networkx takes longer to import than a small function takes to prove.
         from gitverify.diff.pair import GraphPair
         from gitverify.diff.regions import can_be_cut, regions
 
         problem = self._problem
-        if problem.refinement and can_be_cut(problem):
+        if can_be_cut(problem):
             pair = GraphPair(problem.runs[0].function, problem.runs[1].function, problem.differs)
             for context in _CONTEXTS:
                 if context < len(pair.anchors):

@@ -77,7 +77,7 @@ def recheck(
         }
         conditional = [check for check, _ in planned if _is_conditional(check.task)]
         for check in conditional:
-            del baselines[check.task.declared.name]
+            baselines.pop(check.task.declared.name, None)
         run_checks([*(check for check, _ in planned), *baselines.values()], deadline, progress)
         # Difference verification needs the parent only to tell a new failure from an old one.
         undone = [FileChange(file.new, file.old) for file in change.files]
