@@ -75,6 +75,8 @@ Ranks = Callable[[Pass], Iterable[Sequence[Rank]]]
 
 class Induction:
     def __init__(self, product: Product, cursors: Sequence[Cursor], strides: Sequence[int]) -> None:
+        if min(strides) < 1:
+            raise Unproved("a loop that stands still is no part of a summary")
         self.product = product
         self.cursors = cursors
         self._strides = strides
@@ -201,6 +203,7 @@ class Induction:
             product.settle()
         self._start = product.mark()
         self._share_guard()
+        claims = [claim for claim in claims if self._is_about_heads(claim.term)]
 
         def surviving(
             claims: Sequence[Claim], given: Term, goals: dict[Claim, Term]
@@ -226,6 +229,10 @@ class Induction:
         meanings = {c.symbol: (c.member, c.register, c.root or c.cell) for c in self.components}
         statements = [claim.statement for claim in kept]
         product.summaries.append(Summary(self.cursors, self._strides, statements, meanings))
+
+    def _is_about_heads(self, term: Term) -> bool:
+        """An inner loop's symbols stand for other values in each iteration."""
+        return all(loop_number(part) <= self.number for part in subterms((term,)))
 
     def _place(self) -> tuple[str, int]:
         return self.cursors[-1].flow.place(self.cursors[-1].loop)
@@ -286,6 +293,8 @@ class Induction:
         now, then = Substitution(definitions), Substitution(last.following)
 
         def goal(rank: Rank) -> Term:
+            if not all(map(self._is_about_heads, rank)):
+                return FALSE
             defined = and_(*map(self._defined, rank))
             return and_(falls([*map(now, rank)], [*map(then, rank)]), now(defined), then(defined))
 

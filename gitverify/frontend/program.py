@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, TypeVar
 from gitverify.errors import Unsupported, UsageError
 from gitverify.frontend.codebase import Codebase, Definition
 from gitverify.frontend.libc import registry
-from gitverify.frontend.libc.memory import ERRNO
 from gitverify.frontend.lowering import calls, functions, initialisers, literals
 from gitverify.frontend.lowering.expansion import expanded
 from gitverify.frontend.lowering.scope import FileScope
 from gitverify.frontend.lowering.types import Target, Type, array_of
 from gitverify.frontend.unit import Unit
 from gitverify.ir.graph import Function
-from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX, Excerpt, Variable
+from gitverify.ir.program import ASM_PREFIX, ERRNO, LIBC_PREFIX, STRING_PREFIX, Excerpt, Variable
 from gitverify.ir.terms import Term, address_of
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gitverify.ir import floats
@@ -37,6 +37,8 @@ class Problem(NamedTuple):
     """Likewise a formula over the inputs. It is for proofs: a witness need not satisfy it."""
     differs: Callable[[str], bool] = lambda key: True
     """False for a function that is known to behave alike in all the runs' programs."""
+    is_part: bool = False
+    """Whether its proof serves another, whose code may call a function that the runs only store."""
 
 
 def result(run: int, index: int, sort: Sort) -> Term:
@@ -68,6 +70,17 @@ def same_value(a: Term, b: Term) -> Term:
     return eq(cast(a, wide), cast(b, wide))
 
 
+def _places(own: Sequence[Parameter], old: Sequence[Parameter]) -> list[tuple[int, str]]:
+    """Each scalar's position and path. A field that takes a lost one's place was renamed."""
+    places, old_places = ([(p.position, p.path) for p in each] for each in (own, old))
+    lost, gained = set(old_places) - set(places), set(places) - set(old_places)
+    for index, (place, old_place) in enumerate(zip(places, old_places, strict=False)):
+        is_alike = own[index].register.sort.kind == old[index].register.sort.kind
+        if place in gained and old_place in lost and place[0] == old_place[0] and is_alike:
+            places[index] = old_place
+    return places
+
+
 def equivalence(
     old: tuple[Program, Function], new: tuple[Program, Function], differs: Callable[[str], bool]
 ) -> Problem:
@@ -76,9 +89,9 @@ def equivalence(
     runs = []
     for program, function in (old, new):
         arguments = []
-        for parameter in function.parameters:
-            place = parameter.position, parameter.path
-            symbol = var(f"input:{parameter.position}{parameter.path}", parameter.register.sort)
+        places = _places(function.parameters, old[1].parameters)
+        for parameter, place in zip(function.parameters, places, strict=True):
+            symbol = var(f"input:{place[0]}{place[1]}", parameter.register.sort)
             shared = inputs.setdefault(place, parameter._replace(register=symbol))
             same_type = shared.type == parameter.type
             arguments.append(
@@ -90,7 +103,10 @@ def equivalence(
             arguments.append(symbol)
         runs.append(Run(program, function, tuple(arguments)))
     old_results, new_results = (
-        {r.path: result(side, index, r.register.sort) for index, r in enumerate(function.results)}
+        {
+            path: result(side, index, function.results[index].register.sort)
+            for index, (_, path) in enumerate(_places(function.results, old[1].results))
+        }
         for side, (_, function) in enumerate((old, new))
     )
     shared_paths = [path for path in old_results if path in new_results]

@@ -15,6 +15,8 @@ ASM_PREFIX = "asm:"
 """Starts the key of the body-less function that stands for an asm statement. It cannot be run."""
 STRING_PREFIX = '"'
 """Starts the key of a string literal, which is named by its content."""
+ERRNO = "errno"
+"""The key of the variable behind the macro."""
 
 
 class Image(NamedTuple):

@@ -76,7 +76,7 @@ class Callees:
         old, new = (run.function for run in problem.runs)
         if same_graph(old, new):
             return self._holds_assuming(key, lambda: not any(map(problem.differs, old.named())))
-        proofs = Proofs(problem, versions.effects)
+        proofs = Proofs(problem._replace(is_part=True), versions.effects)
         return self._holds_assuming(
             key, lambda: proofs.quickly(deadline.within(_SECONDS_A_CALLEE)) is not None
         )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gitverify.ir import memory
-from gitverify.ir.program import Image, Program
+from gitverify.ir.program import Image, Program, Variable
 from gitverify.ir.rewrite import substitute
-from gitverify.ir.sorts import U64
+from gitverify.ir.sorts import POINTER, U64
 from gitverify.ir.terms import Term, address_of, apply, const, subterms
 
 
@@ -51,7 +51,11 @@ class Objects:
         if variable is None:
             self.functions[key] = None
             return address_of(self._own_name(key))
-        size = const(variable.type.size, U64) if variable.type.size else apply(f"size:{key}", U64)
+        if _may_be_a_label(variable):
+            return apply(f"address:{key}", POINTER)
+        # An initialiser of a flexible array member makes an object larger than its type.
+        length = max(variable.type.size, len(variable.image.data) if variable.image else 0)
+        size = const(length, U64) if length else apply(f"size:{key}", U64)
         if not variable.read_only:
             self.mutable[key] = memory.placed(key, size)
             return self.mutable[key]
@@ -62,3 +66,9 @@ class Objects:
             # A term cannot contain itself, so such a table is read as unknown memory.
             return memory.placed(self._own_name(key), size)
         return memory.placed(key, size, contents)
+
+
+def _may_be_a_label(variable: Variable) -> bool:
+    """Whether a linker script may define it, like `_ebss`: a place that need not be an object."""
+    is_foreign = variable.image is None and not variable.internal
+    return is_foreign and (not variable.type.size or variable.name.startswith("_"))

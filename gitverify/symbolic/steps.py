@@ -7,6 +7,7 @@ inlined is an uninterpreted function of its arguments and of as much of those as
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, assert_never
 
@@ -31,7 +32,7 @@ from gitverify.ir.graph import (
     Store,
 )
 from gitverify.ir.integers import ALLOCATION, add, cast, eq, le, offset, split, sub
-from gitverify.ir.program import STRING_PREFIX
+from gitverify.ir.program import ERRNO, STRING_PREFIX
 from gitverify.ir.rewrite import Substitution, map_action
 from gitverify.ir.sorts import BOOL, MEMORY, POINTER, U8, U64, WORLD, Sort, integer
 from gitverify.ir.terms import NULL, TRUE, Term, and_, apply, const, ite, not_, or_, var
@@ -45,7 +46,9 @@ GARBAGE = var("garbage", MEMORY)
 _NO, _YES = const(0, U8), const(1, U8)
 _EVERYTHING = const(1 << 48, U64)
 _PRINTERS = {"printf", "fprintf", "puts", "fputs", "putchar", "fputc", "putc", "perror", "fflush"}
-"""Body-less, but known to write nothing that the program reads."""
+"""Body-less, but known to write nothing that the program reads, other than `errno`."""
+_FORMAT_POSITIONS = {"printf": 0, "fprintf": 1}
+_COUNT_OR_ERRNO = re.compile(r"%[^a-zA-Z%]*[hlLqjzt]*[nm]")
 
 Update = tuple[Term, Term]
 
@@ -94,6 +97,7 @@ class Translator:
     ) -> None:
         self._locals = Locals(function)
         self._effect = effect
+        self._printers = () if any(term.value == ERRNO for term in resolved) else _PRINTERS
         self._sizes: dict[Term, Term] = {}
         self._initialised: set[Term] = set()
         for edges in function.edges:
@@ -212,8 +216,10 @@ class Translator:
         callee = original.callee if direct else self._resolve(original.callee)
         arguments = [self._resolve(argument) for argument in original.arguments]
         seen = [SHARED, HEAP, EVENTS][: (0, 2, 2, 3, 3)[effect]]
-        prints = effect is Effect.EXTERNAL and callee.value in _PRINTERS and _only_prints(original)
-        if prints and all(a.sort is not POINTER or _is_literal(a) for a in original.arguments):
+        prints = effect is Effect.EXTERNAL and callee.value in self._printers
+        prints = prints and _only_prints(original)
+        is_blind = all(a.sort is not POINTER or _is_literal(a) for a in original.arguments)
+        if prints and is_blind and callee.value != "perror":
             seen = [EVENTS]
         call = apply("call", WORLD, callee, *arguments, *seen)
         updates = [
@@ -249,11 +255,12 @@ def _is_literal(pointer: Term) -> bool:
 
 
 def _only_prints(call: Call) -> bool:
-    """Rule out `%n`: either there is nothing to write through, or the format is in plain sight."""
-    if not call.callee.value.endswith("printf"):
-        return True
-    literals = [split(argument)[0].value for argument in call.arguments if _is_literal(argument)]
-    return bool(literals) and "%n" not in literals[0].replace("l", "").replace("h", "")
+    """Rule out `%n` and `%m`, for which the format must be in plain sight."""
+    position = _FORMAT_POSITIONS.get(call.callee.value)
+    return position is None or any(
+        _is_literal(text) and not _COUNT_OR_ERRNO.search(split(text)[0].value)
+        for text in call.arguments[position : position + 1]
+    )
 
 
 def _contents(local: Term) -> Term:

@@ -11,7 +11,7 @@ from functools import cache
 from gitverify.ir import memory
 from gitverify.ir.integers import ALLOCATION, add, cast, eq, le, lt, neg, offset, split, sub
 from gitverify.ir.sorts import BOOL, I64, POINTER, U8, U64, integer
-from gitverify.ir.terms import FALSE, NULL, Term, and_, apply, const, ite, not_, or_
+from gitverify.ir.terms import FALSE, NULL, TRUE, Term, and_, apply, const, ite, not_, or_
 from gitverify.symbolic.steps import Reach, inside
 
 _ADDRESS_BITS = 47
@@ -60,13 +60,16 @@ def _within_unknown(heap: Term, root: Term, moved: Term, reach: Reach) -> Term:
     after = cast(apply("bytes after", integer(_ADDRESS_BITS, True), root), I64)
     place, limit = cast(moved, I64), const(1 << _ADDRESS_BITS, U64)
     length = cast(cast(size, integer(_ADDRESS_BITS, False)), I64)
+    in_user_space = and_(
+        lt(cast(root, U64), limit),
+        or_(le(const(0, I64), place), lt(add(cast(root, U64), moved), limit)),
+    )
     return and_(
         not_(eq(root, NULL)),
-        lt(cast(root, U64), limit),
+        TRUE if root.op == "const" else in_user_space,  # A device may lie anywhere.
         lt(size, limit),
         le(neg(before), place),
         le(place, sub(after, length)),
-        or_(le(const(0, I64), place), lt(add(cast(root, U64), moved), limit)),
         _is_live(heap, apply("block of", POINTER, root)),
         _is_live(heap, root),
     )

@@ -8,10 +8,9 @@ from gitverify.frontend.libc.registry import model
 from gitverify.frontend.lowering.context import Context
 from gitverify.ir.graph import Allocate, Assign, Copy, Fault, Fill, Free
 from gitverify.ir.integers import cast, eq, fits, mul, offset
+from gitverify.ir.program import ERRNO
 from gitverify.ir.sorts import BOOL, POINTER, U8
 from gitverify.ir.terms import NULL, Term, address_of, const, not_
-
-ERRNO = "errno"
 
 
 @model("void *malloc(size_t)")
