@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import random
 import time
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import pygit2
 
 from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
+from gitverify.git.remotes import fetch, remote_tip
 from gitverify.git.repository import FOLDER_MODE, GitFailed, Repository
 
 NOTES_REF = "refs/notes/verify"
@@ -17,6 +20,9 @@ NOTES_REF = "refs/notes/verify"
 _FILE_MODE = 0o100644
 _RETRY_SECONDS = 30
 _MOST_STALLS = 5
+_NAME, _EMAIL = "gitverify", "gitverify@localhost"
+
+_T = TypeVar("_T")
 
 
 class NoteNotWritten(Exception):
@@ -31,21 +37,75 @@ def update_note(
     repository: Repository, commit: str, edit: Callable[[list[str]], list[str]]
 ) -> None:
     """Replace a note's lines by `edit(lines)`, starting again whenever another writer is first."""
-    deadline = Deadline(_RETRY_SECONDS)
-    stalls = 0
     try:
-        while True:
-            tip = _tip(repository)
-            try:
-                return _write(repository, tip, commit, edit)
-            except GitFailed:
-                # Losing to another writer moves the ref. A failure that does not is likely to last.
-                stalls = stalls + 1 if _tip(repository) == tip else 0
-                if stalls > _MOST_STALLS or deadline.passed:
-                    raise
-                time.sleep(random.uniform(0, 0.02))
+        _race(lambda: _tip(repository), lambda tip: _write(repository, tip, commit, edit))
     except (UsageError, pygit2.GitError, OSError) as failure:
         raise NoteNotWritten(str(failure)) from None
+
+
+def fetch_notes(repository: Repository, remote: str) -> bool:
+    """Merge a remote's notes into ours, and give whether that brought anything."""
+    return _take_in(repository, remote, remote_tip(repository, remote, NOTES_REF))
+
+
+def push_notes(repository: Repository, remote: str) -> bool:
+    """Merge a remote's notes into ours and send the result. Give whether it had anything new."""
+
+    def attempt(theirs: str | None) -> bool:
+        _take_in(repository, remote, theirs)
+        if (ours := _tip(repository)) == theirs:
+            return False
+        alone = ("--no-follow-tags", "--no-recurse-submodules")
+        repository.git("push", *alone, "--", remote, f"{ours}:{NOTES_REF}")
+        return True
+
+    return _race(lambda: remote_tip(repository, remote, NOTES_REF), attempt)
+
+
+def _race(read_tip: Callable[[], str | None], move_from: Callable[[str | None], _T]) -> _T:
+    """Move a ref from where it is, starting again whenever another writer moves it first."""
+    deadline = Deadline(_RETRY_SECONDS)
+    stalls = 0
+    while True:
+        tip = read_tip()
+        try:
+            return move_from(tip)
+        except GitFailed:
+            # Losing to another writer moves the ref. A failure that does not is likely to last.
+            stalls = stalls + 1 if read_tip() == tip else 0
+            if stalls > _MOST_STALLS or deadline.passed:
+                raise
+            time.sleep(random.uniform(0, 0.02))
+
+
+def _take_in(repository: Repository, remote: str, theirs: str | None) -> bool:
+    if theirs is None:
+        return False
+    if theirs not in repository.objects:
+        fetch(repository, remote, [NOTES_REF])
+
+    def attempt(ours: str | None) -> bool:
+        merged = _merged(repository, ours, theirs) if ours else theirs
+        repository.git("update-ref", NOTES_REF, merged, ours or "")
+        return merged != ours
+
+    return _race(lambda: _tip(repository), attempt)
+
+
+def _merged(repository: Repository, ours: str, theirs: str) -> str:
+    # `git notes merge` moves its ref without checking for other writers, so it gets its own.
+    scratch = f"{NOTES_REF}-merge-{os.urandom(8).hex()}"
+    identity = {
+        f"GIT_{role}_{field}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for field, value in (("NAME", _NAME), ("EMAIL", _EMAIL))
+    }
+    try:
+        repository.git("update-ref", scratch, ours)
+        repository.git("notes", "--ref", scratch, "merge", "-scat_sort_uniq", theirs, **identity)
+        return repository.git("rev-parse", scratch)
+    finally:
+        repository.git("update-ref", "-d", scratch)
 
 
 def _write(
@@ -58,7 +118,7 @@ def _write(
     if edited == lines:
         return
     blob = objects.create_blob("".join(f"{line}\n" for line in edited).encode())
-    author = pygit2.Signature("gitverify", "gitverify@localhost")
+    author = pygit2.Signature(_NAME, _EMAIL)
     new_tip = objects.create_commit(
         None,
         author,

@@ -108,6 +108,10 @@ class Repository:
     def git(self, *arguments: str, **environment: str) -> str:
         return run_git(*arguments, folder=self._folder, **environment)
 
+    def git_path(self, name: str) -> Path:
+        """Where git keeps a file, after linked work trees, configuration and the environment."""
+        return Path(self.git("rev-parse", "--path-format=absolute", "--git-path", name))
+
     def commit(self, id: str) -> Commit:
         """The commit that an object id names, through any tags."""
         try:

@@ -47,29 +47,35 @@ def work_tree(repository: Repository) -> Revision:
     patches = {
         entry[3:]: None if entry[:2] == "D " else disk for entry in status.split("\0") if entry
     }
-    head = _head(repository)
-    old = _tree(repository, head)
+    base = head(repository)
+    old = _tree(repository, base)
     change = _change(old, PatchedTree(old, patches), patches, disk)
-    return Revision(change, head.id if head else None, None, "work tree")
+    return Revision(change, base.id if base else None, None, "work tree")
 
 
 def staged(repository: Repository) -> Revision:
+    return uncommitted(repository, head(repository), staged_tree(repository))
+
+
+def staged_tree(repository: Repository) -> str:
     _root(repository)
-    index = repository.git("rev-parse", "--path-format=absolute", "--git-path", "index")
+    index = repository.git_path("index")
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         # write-tree locks and rewrites the index that it reads, so it gets a copy.
         copy = os.path.join(scratch, "index")
         with suppress(FileNotFoundError):
             shutil.copy2(index, copy)
         try:
-            tree = repository.git("write-tree", GIT_INDEX_FILE=copy)
+            return repository.git("write-tree", GIT_INDEX_FILE=copy)
         except GitFailed:
             if not repository.git("ls-files", "--unmerged", ":/"):
                 raise
             raise UsageError("the index has conflicts; resolve them and `git add` them") from None
-    head = _head(repository)
-    change = _stored_change(repository, head, StoredTree(repository, pygit2.Oid(hex=tree)))
-    return Revision(change, head.id if head else None, None, "staged changes")
+
+
+def uncommitted(repository: Repository, base: Commit | None, tree: str) -> Revision:
+    change = _stored_change(repository, base, StoredTree(repository, pygit2.Oid(hex=tree)))
+    return Revision(change, base.id if base else None, None, "staged changes")
 
 
 def committed(repository: Repository, spelling: str) -> Iterable[Revision]:
@@ -77,8 +83,21 @@ def committed(repository: Repository, spelling: str) -> Iterable[Revision]:
     ends = _parse(repository, spelling)
     if "..." in spelling and len(ends) > 1:
         return [_since_merge_base(repository, spelling, ends)]
-    ids = ends if len(ends) == 1 else _list(repository, "--reverse", *ends)
+    return each(repository, ends if len(ends) == 1 else _list(repository, "--reverse", *ends))
+
+
+def each(repository: Repository, ids: Iterable[str]) -> Iterable[Revision]:
     return (against_parent(repository, repository.commit(id)) for id in ids)
+
+
+def added_commits(repository: Repository, tips: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Oldest first, without merges: a merge would repeat the findings that its commits accepted."""
+    return _list(repository, "--reverse", "--no-merges", *tips, "--not", *known)
+
+
+def is_null(id: str) -> bool:
+    """Whether this is the id that stands for a ref that does not exist."""
+    return not id.strip("0")
 
 
 def one_commit(repository: Repository, spelling: str) -> Commit:
@@ -153,7 +172,7 @@ def _root(repository: Repository) -> Path:
     return repository.root
 
 
-def _head(repository: Repository) -> Commit | None:
+def head(repository: Repository) -> Commit | None:
     objects = repository.objects
     return None if objects.head_is_unborn else repository.commit(str(objects.head.target))
 

@@ -10,7 +10,7 @@ from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Tr
 
 _CLAIM_TRAILER = r"(?i)^Verify:[ \t]*equivalent[ \t]*$"
 _ACCEPT_TRAILER = r"(?im)^Verify:[ \t]*accept[ \t]+([^\s,]+(?:,[ \t]*[^\s,]+)*)"
-_FINDINGS = (Verdict.REGRESSION, Verdict.CHANGED, Verdict.UNKNOWN)
+FINDINGS = (Verdict.REGRESSION, Verdict.CHANGED, Verdict.UNKNOWN)
 
 
 class Status(IntEnum):
@@ -44,7 +44,13 @@ def mark_accepted(
         verdict.accepted = is_finding and verdict.name in names
     for function in functions:
         spellings = (function.name, f"{function.file}:{function.name}", function.old_name)
-        function.accepted = function.verdict in _FINDINGS and not names.isdisjoint(spellings)
+        function.accepted = function.verdict in FINDINGS and not names.isdisjoint(spellings)
+
+
+def under_message(report: CommitReport, message: str, patterns: Sequence[str]) -> CommitReport:
+    """The same verdicts, with what this message claims and accepts."""
+    mark_accepted(report.functions, [message], report.properties)
+    return report._replace(claim=find_claim([message], patterns), committed=True)
 
 
 def function_status(function: FunctionVerdict, claim: str | None) -> Status:
@@ -68,6 +74,11 @@ def property_status(verdict: PropertyVerdict) -> Status:
 def commit_status(report: CommitReport) -> Status:
     of_functions = (function_status(function, report.claim) for function in report.functions)
     return worst((*of_functions, *map(property_status, report.properties)))
+
+
+def blocks(status: Status, strict: bool) -> bool:
+    """Whether a hook or the Action stops the change."""
+    return status is Status.FAILED or (strict and status is Status.UNDECIDED)
 
 
 def worst(statuses: Iterable[Status]) -> Status:

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from gitverify import __version__
 from gitverify.git.notes import read_note, update_note
 from gitverify.git.repository import Commit, Repository
+from gitverify.pipeline.gate import FINDINGS
 from gitverify.pipeline.request import Request
-from gitverify.verdict import CommitReport, FunctionVerdict, Model, PropertyVerdict, tally
+from gitverify.verdict import CommitReport, FunctionVerdict, Model, PropertyVerdict, Truth, tally
 
 # Paths are long, and the reproducer is a file on one machine.
 _NOT_STORED = {"witness": {"old_path", "new_path", "reproducer"}}
@@ -32,24 +33,34 @@ class _Record(Model):
     properties: tuple[PropertyVerdict, ...] = ()
 
 
-def store(repository: Repository, report: CommitReport, request: Request) -> None:
-    assert report.new is not None
-    scope = _scope(request)
+def to_line(report: CommitReport, request: Request) -> str:
     # Written without `_Record`, whose validator would cost a commit with no C a tenth more.
-    line = json.dumps(
+    return json.dumps(
         {
-            "note": 1,
+            # `git log` shows the line as it is, so it opens with what a person wants to know.
             "summary": tally(report.functions, report.properties),
+            "findings": _findings(report),
+            "note": 1,
             "old": report.old,
             "new": report.new,
             "tool": __version__,
             "settings": request.settings.digest(),
-            "scope": scope,
+            "scope": _scope(request),
             "claim": report.claim,
             "functions": _dumped(report.functions),
             "properties": _dumped(report.properties),
         }
     )
+
+
+def from_line(line: str) -> CommitReport | None:
+    record = _parse(line)
+    return _report(record, "staged changes", []) if record else None
+
+
+def store(repository: Repository, report: CommitReport, request: Request) -> None:
+    assert report.new is not None
+    line, scope = to_line(report, request), _scope(request)
 
     def superseded(text: str) -> bool:
         record = _parse(text)
@@ -74,18 +85,30 @@ def stored(repository: Repository, commit: Commit) -> Iterator[CommitReport]:
         remarks = [f"only {' '.join(record.scope)}"] if record.scope else []
         if record.old != commit.parent:
             remarks.append(f"compared with {(record.old or 'nothing')[:7]}")
-        yield CommitReport(
-            record.old,
-            commit.id,
-            commit.subject,
-            record.functions,
-            record.claim,
-            remarks=remarks,
-            properties=record.properties,
-        )
+        yield _report(record, commit.subject, remarks)
     if records and not current:
         remark = f"stale: copied from {records[0].new[:7]}; run `git verify {commit.id[:7]}`"
         yield CommitReport(commit.parent, commit.id, commit.subject, remarks=[remark], stale=True)
+
+
+def _report(record: _Record, subject: str, remarks: list[str]) -> CommitReport:
+    return CommitReport(
+        record.old,
+        record.new,
+        subject,
+        record.functions,
+        record.claim,
+        remarks=remarks,
+        properties=record.properties,
+    )
+
+
+def _findings(report: CommitReport) -> str:
+    found = [
+        *((f.name, f.verdict, f.accepted) for f in report.functions if f.verdict in FINDINGS),
+        *((p.name, p.new, p.accepted) for p in report.properties if p.new is not Truth.HOLDS),
+    ]
+    return ", ".join(f"{name}: {word}{' (accepted)' * accepted}" for name, word, accepted in found)
 
 
 def _dumped(verdicts: Iterable[Model]) -> list[object]:

@@ -1,0 +1,16 @@
+"""Saying in one line why a command could not go on."""
+
+import os
+import sys
+
+from gitverify.errors import UsageError
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, UsageError):
+        return str(error)
+    if hasattr(error, "format_message"):  # From the option parser, whose classes typer hides.
+        return f"{error.format_message()} (-h lists the options)"
+    if os.environ.get("GITVERIFY_DEBUG") == "1":
+        sys.excepthook(type(error), error, error.__traceback__)
+    return f"unexpected {type(error).__name__}: {error} (GITVERIFY_DEBUG=1 shows where)"

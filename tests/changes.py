@@ -1,0 +1,16 @@
+"""Versions of one small function, for tests of what surrounds a verdict."""
+
+ORIGINAL = {"a.c": "int f(int x) {\n    return x > 0 ? 100 / x : 0;\n}\n"}
+EQUIVALENT = {"a.c": "int f(int x) {\n    return x < 1 ? 0 : 100 / x;\n}\n"}
+CHANGED = {"a.c": "int f(int x) {\n    return x > 0 ? 101 / x : 0;\n}\n"}
+REGRESSED = {"a.c": "int f(int x) {\n    return x >= 0 ? 100 / x : 0;\n}\n"}
+UNKNOWN = {"a.c": "int f(int x) {\n    return not C;\n}\n"}
+STRICT = {".gitverify.toml": "strict = true\n"}
+
+
+def add_remote(repo):
+    """A bare repository, which becomes `origin`."""
+    remote = repo.clone("remote.git", "--bare")
+    repo.git("remote", "add", "origin", remote.path.as_uri())
+    repo.git("fetch", "--quiet", "origin")
+    return remote
