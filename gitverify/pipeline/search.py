@@ -25,10 +25,11 @@ from gitverify.symbolic.effects import Effects
 FIRST_FUZZ_SECONDS = 0.03
 _FIRST_TURN_SECONDS = 0.15
 _REPLAY_SECONDS = 2.0
-_ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0, 0.5)
+_ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0, 0.0, 0.5)
 """Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
 _FEW_RUNS = 40
-_LARGE = 1000
+"""Fewer runs than this so far mean that the code is large, or still being read."""
+_LARGE = 500
 """From this many nodes on, unrolling all paths seldom ends in time."""
 
 

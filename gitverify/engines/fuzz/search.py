@@ -86,7 +86,7 @@ class Fuzzer:
         self._directed = self._directed_trials()
         self._directed_effort = 0
         self._obstacles: list[Unsupported] = []
-        self._compared_runs = 0
+        self._compared_runs = self._long_runs = 0
 
     @property
     def obstacle(self) -> Unsupported | None:
@@ -192,8 +192,10 @@ class Fuzzer:
             case, self._slow = self._slow, None
             self._improviser.change_mood(0.0)
             # A test program has one run, however long, so it may outlast the search.
-            deadline = self._budget.share(0.8) if stuck and self._budget else self._deadline
-            most = _steps_in(self._deadline if self._is_brief else deadline)
+            is_long = stuck and 3 * self._long_runs > 2 * self.runs and not self._is_brief
+            most = _steps_in(
+                self._budget.share(0.8) if is_long and self._budget else self._deadline
+            )
             steps = min(case.steps * _DEEPER, _MOST_STEPS, max(most, _DEEPER * DEFAULT_STEPS))
             trial = self._try(Case(case.answers, steps))
         elif spare and self._clean_seeds:
@@ -317,6 +319,7 @@ class Fuzzer:
         self.runs += 1
         self.clean_runs += trial.clean
         self._compared_runs += trial.clean and not trial.obstacle
+        self._long_runs += trial.too_long
         self._obstacles += [trial.obstacle] if trial.obstacle else []
         steps = sum(len(machine.path) + 8 * len(machine.events) for machine in trial.machines)
         self._effort += _RUN_COST + steps + 3 * len(trial.case.answers)
