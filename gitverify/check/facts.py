@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from typing import TypeVar
 
@@ -14,7 +14,8 @@ from gitverify.smt.solver import Answer, Care, solve
 
 Key = TypeVar("Key")
 _ANSWERS: dict[tuple[Term, Care], Answer] = {}
-_FEW_FACTS = 24
+_FEW_FACTS = 12
+_NEAR_SECONDS = 0.5
 _SIDE_QUERY_SECONDS = 1.0
 
 
@@ -31,18 +32,24 @@ class Facts:
         if condition is not TRUE:
             self.entries.append((guard, condition))
 
+    def _parts(self) -> list[tuple[Term, Term]]:
+        return [(guard, part) for guard, whole in self.entries for part in conjuncts(whole)]
+
     def formula(self) -> Term:
-        return and_(*[implies(*entry) for entry in self.entries])
+        return _conjunction(self.entries)
 
     def not_evident(self, goals: Sequence[tuple[Term, Term]]) -> list[int]:
         """The indices of the goals that no single fact states under a guard as weak as theirs."""
         stated: dict[Term, list[Term]] = {}
-        for guard, condition in self.entries:
+        for guard, condition in self._parts():
             stated.setdefault(condition, []).append(guard)
         return [
             index
             for index, (guard, condition) in enumerate(goals)
-            if not any(_entails(guard, weaker) for weaker in stated.get(condition, ()))
+            if not all(
+                any(_entails(guard, weaker) for weaker in stated.get(part, ()))
+                for part in conjuncts(condition)
+            )
         ]
 
     def search(
@@ -58,11 +65,12 @@ class Facts:
         deadline = self.deadline if seconds is None else self.deadline.within(seconds)
         everything = and_(situation, self.formula())
         if len(self.entries) > _FEW_FACTS and (everything, care) not in _ANSWERS:
-            near = and_(situation, *self._about(situation))
+            near = and_(situation, _conjunction(self._about(situation)))
             rough = min(care, Care.VALUES)
             if (
                 near is not everything
-                and _solved(near, deadline.share(0.4), rough).status == "unsat"
+                and _solved(near, deadline.share(0.4).within(_NEAR_SECONDS), rough).status
+                == "unsat"
             ):
                 return Answer("unsat")
         answer = _solved(everything, deadline, care, wanted, self.doubt)
@@ -70,14 +78,14 @@ class Facts:
             raise OutOfTime
         return answer
 
-    def _about(self, situation: Term) -> list[Term]:
+    def _about(self, situation: Term) -> list[tuple[Term, Term]]:
         """The facts that bring in no unknown of their own."""
         known = set(subterms((situation,)))
         foreign: set[Term] = set()
         for term in subterms([condition for _, condition in self.entries], known):
             if term.op in ("var", "apply", "load") or not foreign.isdisjoint(term.args):
                 foreign.add(term)
-        return [implies(*entry) for entry in self.entries if entry[1] not in foreign]
+        return [entry for entry in self._parts() if entry[1] not in foreign]
 
     def excludes(self, situation: Term, care: Care = Care.VALUES) -> bool:
         return self.search(situation, care).status == "unsat"
@@ -111,6 +119,13 @@ class Facts:
 
     def _quickly_excludes(self, situation: Term) -> bool:
         return self.search(situation, seconds=_SIDE_QUERY_SECONDS / 5).status == "unsat"
+
+
+def _conjunction(entries: Iterable[tuple[Term, Term]]) -> Term:
+    under: dict[Term, list[Term]] = {}
+    for guard, condition in entries:
+        under.setdefault(guard, []).append(condition)
+    return and_(*[implies(guard, and_(*conditions)) for guard, conditions in under.items()])
 
 
 def _has_floats(goal: Term) -> bool:

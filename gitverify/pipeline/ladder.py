@@ -26,6 +26,7 @@ from gitverify.verdict import FunctionVerdict, Place, Verdict
 if TYPE_CHECKING:
     from gitverify.pipeline.portfolio import Portfolio
 
+_GLANCE_SECONDS = 0.3
 _MENDING_SECONDS = 0.02
 SIGNATURE = "signature"
 """The method of a verdict that rests on the parameter list alone."""
@@ -93,6 +94,12 @@ class Ladder:
                     return
                 yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)
             yield verdict_on(self._edit, Verdict.UNKNOWN, established=search.tried("difference"))
+
+    def glance(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+        """All that a test or an example gets, unless someone insists: it seldom stays alike."""
+        search = self._search
+        yield from map(self._refuted, search.fuzzed(min(deadline.left, _GLANCE_SECONDS)))
+        yield verdict_on(self._edit, Verdict.UNKNOWN, established=search.tried("difference"))
 
     def _build_problem(self, differs: Callable[[str], bool]) -> Problem:
         versions, edit = self._versions, self._edit

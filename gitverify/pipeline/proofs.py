@@ -16,6 +16,7 @@ from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term
 from gitverify.symbolic.effects import Effects
 
+_SMALL = 20
 _LARGE = 150
 """From this many nodes on, a function is first compared region by region."""
 _REWRITING_SHARE = 0.1
@@ -58,8 +59,11 @@ class Proofs:
         with suppress(OutOfTime):
             if self._size >= _LARGE and (proof := self._by_regions(deadline.share(0.5), False)):
                 return proof
-            if product := self._whole.quickly(deadline):
+            first = deadline.share(0.4 if _SMALL <= self._size < _LARGE else 1)
+            if product := self._whole.quickly(first):
                 return proof_by(product)
+            if first.passed and not deadline.passed:
+                return self._by_regions(deadline, False)
         return None
 
     def thoroughly(self, deadline: Deadline) -> Proof | None:
@@ -84,17 +88,18 @@ class Proofs:
             self._verifier == "auto",
         )
         if self._size >= _LARGE:
-            yield by_regions, 0.5
+            yield by_regions, 0.6
         elif may_use_horn and self._whole.meets_recursion:
             yield from ((self._by_lockstep, 0.1), (self._by_horn, 0.7))
             may_use_horn = False
-        yield self._by_lockstep, 0.8 if may_use_horn else 1
+        yield self._by_lockstep, 0.7
         if self._size < _LARGE:
-            yield by_regions, 0.3
+            yield by_regions, 0.5
         if self._problem.refinement and self._size < _LARGE:
             yield self._by_symmetry, 0.3
         if may_use_horn:
-            yield self._by_horn, 1
+            yield self._by_horn, 0.6
+        yield self._by_lockstep, 1
 
     def _by_lockstep(self, deadline: Deadline) -> Proof | None:
         product = self._whole.thoroughly(deadline)
@@ -114,7 +119,9 @@ class Proofs:
 
         horn = Horn(self._problem, self._effects)
         found = horn.solve(deadline)
-        self._horn_failure = horn.failure
+        # What that encoding does not cover is no limit of the other engines.
+        if self._verifier == "horn" or isinstance(horn.failure, Unproved):
+            self._horn_failure = horn.failure
         if isinstance(found, Case):
             self.suspects.append(found)
         elif found:

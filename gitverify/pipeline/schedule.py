@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
+from gitverify.frontend.layout import is_auxiliary
 from gitverify.pipeline.ladder import Ladder
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.subjects import PROVED, Subject
@@ -147,8 +148,11 @@ class Schedule:
         for subject in self._waiting:
             if subject in needed and subject not in self._deepened:
                 self._deepened.add(subject)
-                self._submit(subject, Ladder.prove)
-                self._submit(subject, Ladder.refute)
+                if self._request.insists or not is_auxiliary(subject.edit.file):
+                    self._submit(subject, Ladder.prove)
+                    self._submit(subject, Ladder.refute)
+                elif subject.is_reported:
+                    self._submit(subject, Ladder.glance)
         for handle, job in list(self._jobs.items()):
             if job.subject not in needed:
                 self._workers.cancel(handle)

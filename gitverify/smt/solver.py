@@ -19,6 +19,7 @@ from gitverify.smt.integers import Integers
 from gitverify.smt.memory import WRITES, lemmas
 from gitverify.smt.printer import Printer, Reading, Topic
 
+_FEW_TERMS = 200
 _FIRST_SLICE = 0.15
 _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
 _wasted = [0.0, 0.0]
@@ -70,7 +71,7 @@ def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
     readings = [bits, numbers] if mixes_bits else [numbers, bits]
     readings.sort(key=lambda reading: _wasted[reading.integers] // _FIRST_SLICE)
     if hard or not ops.isdisjoint(WRITES):
-        readings.insert(0, Reading(readings[0].integers, 0, 0, 0))
+        readings.insert(0, Reading(not mixes_bits or len(terms) > _FEW_TERMS, 0, 0, 0))
     if care is Care.EXACT:
         readings.append(Reading(False, 1, 2, 2))
     return readings
@@ -111,7 +112,7 @@ def solve(
                 readings = [other for other in readings if _is_finer(other, reading, gaps)]
             elif answer.exact is False:
                 readings.remove(reading)
-            elif reading.floats < 2:
+            elif reading.memory == 1:
                 _wasted[reading.integers] += limit
         seconds *= 4
     return best
