@@ -1,0 +1,1 @@
+"""Tests of gitverify's own verdicts against compiled code. See docs/soundness.md."""
