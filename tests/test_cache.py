@@ -202,3 +202,9 @@ def test_the_size_is_bounded_and_the_oldest_go(tmp_path):
         cache.keep(key, Request(), [None, None], Judgement([], [], 0, Basis([], {})))
         os.utime(tmp_path / "00" / key, (age, age))
     assert sorted(os.listdir(tmp_path / "00")) == keys[-3:]
+
+
+def test_a_run_that_names_an_outside_verifier_is_not_kept(repo, verified):
+    toml = '[[function]]\nname = "other"\nverifier = "cbmc"\n'
+    edit(repo, "#define K 0\n", {".gitverify.toml": toml})
+    assert [verified(), verified()] == [("equivalent", False)] * 2

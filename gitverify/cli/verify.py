@@ -39,6 +39,12 @@ def verify(
     git verify bisect A..B ...     the first commit that broke a property or changed a function
     git verify show [REV]          the stored verdicts on a commit
     git verify log [RANGE]         the stored verdicts, one line a commit
+    git verify explain [REV]       the verdicts, with each proof's invariants
+    git verify residual [REV]      the modified executions, as a program for any verifier
+    git verify linearize FILE      linear forms of the nonlinear guards
+    git verify hook install        verify each commit and push
+    git verify notes push|fetch    share the stored verdicts
+    git verify init                write a settings file
     git verify demo                see each verdict in a small repository
 
     Exit status: 0 passed, 1 failed, 2 could not run, 3 a claim or a property was left unknown.

@@ -15,6 +15,7 @@ from gitverify.pipeline import host
 from gitverify.pipeline.judging import Basis, Judgement, Task
 from gitverify.pipeline.readings import may_matter, still_true
 from gitverify.pipeline.request import VERIFIERS, Request
+from gitverify.pipeline.verifiers import names_in
 from gitverify.tree import Change
 from gitverify.verdict import FunctionVerdict, PropertyVerdict, Verdict
 
@@ -28,9 +29,12 @@ _UNHURRIED = 0.7
 """With this share of the budget left, no search was cut short, so more time would add nothing."""
 
 
-def is_reusable(request: Request) -> bool:
+def is_reusable(task: Task) -> bool:
     """Reproducers are not kept, and an outside verifier can change unseen."""
-    return not request.repro and set(request.verifier.split(",")) <= set(VERIFIERS)
+    settings = [task.request.settings, *filter(None, [task.before])]
+    declared = [t.verifier for s in settings for ts in (s.function, s.property) for t in ts]
+    chosen = names_in(",".join([task.request.verifier, *filter(None, declared)]))
+    return not task.request.repro and set(chosen) <= set(VERIFIERS)
 
 
 def key_of(task: Task, compiler: host.Compiler) -> str:

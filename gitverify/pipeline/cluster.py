@@ -86,7 +86,7 @@ class _Cluster:
 
     def submit(self, step: Step) -> None:
         assert step.task
-        if not is_reusable(step.request):
+        if not is_reusable(step.task):
             raise UsageError("--cluster takes no --repro and no outside verifier")
         change = step.task.change
         patches = self._base and [_patch(self._base[0], tree) for tree in (change.old, change.new)]

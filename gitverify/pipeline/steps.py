@@ -27,7 +27,7 @@ class Step:
         self._place: tuple[Cache, str] | None = None
 
     def look_up(self, folder: Path, compiler: Compiler | None) -> None:
-        if self.task and compiler and is_reusable(self.request):
+        if self.task and compiler and is_reusable(self.task):
             self._compiler = compiler
             self._place = cache, key = Cache(folder), key_of(self.task, compiler)
             if found := cache.find(key, self.task, self._commits):

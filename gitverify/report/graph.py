@@ -17,6 +17,7 @@ _MOST_ARROWS = 600
 _LONGEST_LABEL = 44
 _CHARACTER, _LINE, _PADDING, _GAP = 6.7, 15, 6, 16
 _DOT = 5
+_LEAST_SCALE = 0.75
 
 
 class _Shape:
@@ -43,6 +44,7 @@ def svg(drawing: Drawing) -> str | None:
     lines = [_line(route, is_back) for route, is_back in routes]
     return (
         f'<svg role="img" aria-label="{escape(inert(drawing.title))}" width="{width:.0f}" '
+        f'style="min-width: {_LEAST_SCALE * width:.0f}px" '
         f'viewBox="0 0 {width:.0f} {height:.0f}">{"".join([*lines, *map(_figure, graph)])}</svg>'
     )
 

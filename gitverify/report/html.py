@@ -18,6 +18,7 @@ from gitverify.report.wording import Row, conclusion, has_content, overall, rows
 from gitverify.verdict import CommitReport, Exhibit, Place, Source, Truth, Verdict, Witness, tally
 
 _OPENED = (Verdict.REGRESSION, Verdict.CHANGED, Verdict.UNKNOWN, Truth.FAILS)
+_LEGEND = "Edits are amber, blue lines lead back, and no path through a dashed box has an edit."
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -110,7 +111,7 @@ def _side_by_side(exhibit: Exhibit, witness: Witness | None) -> Iterator[str]:
             yield f"<tr>{left}{right}"
     yield "</table>"
     if old_path or new_path:
-        yield '<p class="aside">Marked lines are those that the input runs through.</p>'
+        yield '<p class="aside">The input runs through the marked lines.</p>'
 
 
 def _cells(
@@ -134,8 +135,7 @@ def _graphs(exhibit: Exhibit, is_open: bool) -> Iterator[str]:
         return
     is_small = all(len(drawing.arrows) < 40 for drawing in exhibit.drawings)
     yield f"<details{' open' * (is_open and is_small)}><summary>Control flow "
-    yield '<span class="aside">edits in colour; dashed where no path has an edit</span></summary>'
-    yield '<div class="pair">'
+    yield f'<span class="aside">{_LEGEND}</span></summary><div class="pair">'
     for drawing in exhibit.drawings:
         picture = svg(drawing) or '<p class="aside">Too large; see git verify explain --dot.</p>'
         yield f"<figure><figcaption>{_text(drawing.title)}</figcaption>{picture}</figure>"
