@@ -177,3 +177,10 @@ def test_bitwuzla_answers_in_the_form_that_z3_does():
     ]
     assert run_bit_vectors(script % "(bvmul w0 #x2)", ["w0"], PATIENT) == "unsat"
     assert run_bit_vectors(script % "((_ int2bv 4) 9)", ["w0"], PATIENT) is None
+
+
+@pytest.mark.parametrize(("qualifier", "differs"), [("const", False), ("", True)])
+def test_a_function_without_a_body_writes_only_where_it_may(qualifier, differs):
+    shared = f"void look({qualifier} int *);"
+    source = "int f(void) { int x = 1; look(&x); return %s; }"
+    assert bool(finding(source % "x", source % "1", shared)) is differs

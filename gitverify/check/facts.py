@@ -66,12 +66,8 @@ class Facts:
         everything = and_(situation, self.formula())
         if len(self.entries) > _FEW_FACTS and (everything, care) not in _ANSWERS:
             near = and_(situation, _conjunction(self._about(situation)))
-            rough = min(care, Care.VALUES)
-            if (
-                near is not everything
-                and _solved(near, deadline.share(0.4).within(_NEAR_SECONDS), rough).status
-                == "unsat"
-            ):
+            rough, soon = min(care, Care.VALUES), deadline.share(0.4).within(_NEAR_SECONDS)
+            if near is not everything and _solved(near, soon, rough).status == "unsat":
                 return Answer("unsat")
         answer = _solved(everything, deadline, care, wanted, self.doubt)
         if answer.status == "unknown" and self.deadline.passed:

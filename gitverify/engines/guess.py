@@ -113,7 +113,7 @@ class Study:
     def _as_next(self) -> Substitution:
         """Rewrites a term over this iteration's values as one over the next's."""
         following = self.sketch.following
-        back = {v: s for s, v in following.items() if self.level(v) and v not in following}
+        back = {v: s for s, v in following.items() if self.level(v) and v is not s}
         return Substitution(
             back
             | {s: cast(sub(cast(s, step.sort), step), s.sort) for s, step in self.steps.items()}
@@ -193,8 +193,11 @@ class Study:
                 yield (not_(eq(symbol, NULL)),)
             elif symbol in self.numbers:
                 yield from self._ranges(symbol, first)
-        if len(self.induction.cursors) == 1 and self.induction.product.problem.refinement:
-            # What the last iteration touched may be all that the other run touches in one go.
+        follows_links = any(symbol.sort is POINTER for symbol in self.entry)
+        if self.induction.product.problem.refinement and (
+            follows_links or len(self.induction.cursors) == 1
+        ):
+            # What the previous iteration touched, the other run may touch now, or all in one go.
             passed = [c for c in self.sketch.learnt if self.level(c) == 1][:_MOST_PAIRED]
             yield from ((or_(at_first, self._as_next(condition)),) for condition in passed)
         for test in self.tests:

@@ -256,7 +256,8 @@ class Machine(Memory):
             visible[slot] = block.snapshot()
         before = self.rewritten
         for position, value, ctype in pointers:
-            self._write_through(value, ctype, Output(callee, ordinal, position), site)
+            if position not in site.call.read_only:
+                self._write_through(value, ctype, Output(callee, ordinal, position), site)
         if self.inputs.ask(Question(("writes", callee, ordinal, GLOBALS), FLAG, 0)):
             self.rewritten = callee, ordinal, self._calls
             for block in self._exported:

@@ -123,6 +123,8 @@ class Call(NamedTuple):
     arguments: tuple[Term, ...]
     signature: Signature
     """As this call sees it: with the promoted types of variadic or unprototyped arguments."""
+    read_only: tuple[int, ...] = ()
+    """The positions of the arguments that the callee takes as pointers to const."""
 
 
 Action: TypeAlias = (

@@ -88,18 +88,26 @@ class Ladder:
 
     def refute(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         search, fuzzes = self._search, self._verifier != "bounded"
-        while not deadline.passed and (fuzzes or not search.bounded.is_exhausted):
+        while not deadline.passed and not (
+            search.is_spent if fuzzes else search.bounded.is_exhausted
+        ):
             for found in search.turn(deadline, fuzzes):
                 if isinstance(found, Proof) and not has_built_in(self._verifier):
                     return
                 yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)
-            yield verdict_on(self._edit, Verdict.UNKNOWN, established=search.tried("difference"))
+            yield self._searched()
 
     def glance(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         """All that a test or an example gets, unless someone insists: it seldom stays alike."""
         search = self._search
         yield from map(self._refuted, search.fuzzed(min(deadline.left, _GLANCE_SECONDS)))
-        yield verdict_on(self._edit, Verdict.UNKNOWN, established=search.tried("difference"))
+        yield self._searched()
+
+    def _searched(self) -> FunctionVerdict:
+        tried = self._search.tried("difference")
+        if obstacle := self._search.fuzzer.obstacle:
+            tried = f"it cannot be run: {obstacle.cause}"
+        return verdict_on(self._edit, Verdict.UNKNOWN, established=tried)
 
     def _build_problem(self, differs: Callable[[str], bool]) -> Problem:
         versions, edit = self._versions, self._edit

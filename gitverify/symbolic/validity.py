@@ -56,7 +56,7 @@ def _within_unknown(heap: Term, root: Term, moved: Term, reach: Reach) -> Term:
         moved, size = sub(moved, const(reach.within[0], U64)), const(reach.within[1], U64)
     # A pointer that a loop moves may have stepped before its object's start; no other has.
     wanders = root.op == "var" and not root.value.startswith("input:")
-    before = cast(apply("bytes before", integer(_ADDRESS_BITS, wanders), root), I64)
+    before = cast(apply("bytes before", integer(_ADDRESS_BITS, True), root), I64)
     after = cast(apply("bytes after", integer(_ADDRESS_BITS, True), root), I64)
     place, limit = cast(moved, I64), const(1 << _ADDRESS_BITS, U64)
     length = cast(cast(size, integer(_ADDRESS_BITS, False)), I64)
@@ -68,7 +68,8 @@ def _within_unknown(heap: Term, root: Term, moved: Term, reach: Reach) -> Term:
         not_(eq(root, NULL)),
         TRUE if root.op == "const" else in_user_space,  # A device may lie anywhere.
         lt(size, limit),
-        le(neg(before), place),
+        TRUE if wanders else le(const(0, I64), before),
+        TRUE if place.low >= 0 and not wanders else le(neg(before), place),
         le(place, sub(after, length)),
         _is_live(heap, apply("block of", POINTER, root)),
         _is_live(heap, root),

@@ -132,7 +132,10 @@ def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) 
     if own.variadic or own.parameters is None:
         wanted += [operators.argument_type(ctx, each.type) for each in values[len(wanted) :]]
     terms: list[Term] = []
+    read_only: list[int] = []
     for value, parameter in zip(values, wanted, strict=False):
+        if parameter.kind == "pointer" and "const" in parameter.target.qualifiers:
+            read_only.append(len(terms))
         terms += access.parts(ctx, operators.convert(ctx, value, parameter))
     result = own.target
     signature = Signature(result.passed, tuple([each.passed for each in wanted]), own.variadic)
@@ -143,7 +146,7 @@ def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) 
         ctx.effects.append(("memory", None))
     else:
         ctx.affect(("call", key.rpartition(":")[2]))
-    ctx.emit(Call(targets, callee.term, tuple(terms), signature))
+    ctx.emit(Call(targets, callee.term, tuple(terms), signature, tuple(read_only)))
     if result.kind == "void" or not is_used:
         return NOTHING
     return Value(NULL, result, targets) if result.kind == "record" else Value(targets[0], result)
