@@ -15,14 +15,17 @@ from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.errors import OutOfTime, Unsupported
-from gitverify.ir.graph import Call, Function
+from gitverify.ir.graph import Assign, Call, Function
 from gitverify.ir.problem import Problem, Run
+from gitverify.ir.program import STRING_PREFIX
 from gitverify.ir.sorts import POINTER
+from gitverify.ir.terms import Term
 from gitverify.symbolic.effects import Effect, Effects
 from gitverify.symbolic.flow import Flow, prepare
 from gitverify.symbolic.inline import Policy, flatten
 
 _SAME_LOOPS = Tactic(guesses=False)
+_LONGEST_COPYING = 10
 _DEPTHS = (12, 34, 66)
 _MOST_ITERATIONS = 3000
 _UNFOLDINGS = ((2, 1), (1, 2), (3, 1), (2, 2), (3, 2))
@@ -109,17 +112,17 @@ class Prover:
     def _prepare(self, policies: Sequence[Policy], devirtualise: bool = False) -> list[Flow]:
         return prepare(self._problem, policies, self._effects, devirtualise)
 
-    def _calls(self, policy: Policy) -> list[Counter[str]]:
-        return [_callees(flatten(run.program, run.function, policy)) for run in self._runs]
+    def _calls(self, policy: Policy) -> list[Counter[tuple[str, ...]]]:
+        return [_calls(flatten(run.program, run.function, policy)) for run in self._runs]
 
     def _inline_shallow(self) -> list[Flow]:
-        """Inlines only what differs, and what one run calls more often than another."""
+        """Inlines only what differs, and what one run calls more often or with other literals."""
         uneven: set[str] = set()
         entries = {run.function.key for run in self._runs}
         policy = self._base._replace(prefers=uneven.__contains__, loop_tail_calls=True)
-        for _ in range(3):
+        for _ in range(4):
             first, *others = self._calls(policy._replace(loop_tail_calls=False))
-            found = {key for other in others for key in first | other if first[key] != other[key]}
+            found = {c[0] for other in others for c in first | other if first[c] != other[c]}
             if found <= uneven | entries:
                 break
             uneven |= found - entries
@@ -151,7 +154,9 @@ class Prover:
     @cached_property
     def _is_recursive(self) -> bool:
         return self._problem.refinement and any(
-            flow.function.key in _callees(flow.function) for flow in self._shallow()
+            call[0] == flow.function.key
+            for flow in self._shallow()
+            for call in _calls(flow.function)
         )
 
     @property
@@ -187,9 +192,21 @@ def telling(failure: Unproved | Unsupported) -> int:
     return 2 if failure.cause.startswith(VALUES_AGREE) else int(isinstance(failure, Unsupported))
 
 
-def _callees(function: Function) -> Counter[str]:
+def _calls(function: Function) -> Counter[tuple[str, ...]]:
+    """Each direct call, as its callee and the string literals that it seems to be passed."""
+    copies = {a.target: a.value for a in function.actions() if isinstance(a, Assign)}
+
+    def literal(term: Term) -> str | None:
+        for _ in range(_LONGEST_COPYING):
+            term = copies.get(term, term)
+        return term.value if term.op == "object" and term.value.startswith(STRING_PREFIX) else None
+
     calls = (action for action in function.actions() if isinstance(action, Call))
-    return Counter(call.callee.value for call in calls if call.callee.op == "object")
+    return Counter(
+        (call.callee.value, *filter(None, map(literal, call.arguments)))
+        for call in calls
+        if call.callee.op == "object"
+    )
 
 
 def _trace(attempt: Attempt, outcome: object) -> None:

@@ -21,14 +21,15 @@ from gitverify.pipeline.workers import OUT_OF_TIME, Finished, Workers
 from gitverify.verdict import FunctionVerdict
 
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
-_FIRST_RUNG_SECONDS = 1.0
+_LARGEST_BATCH = 8
 _MOST_CALLERS = 24
 _FEW_CALLERS = 3
 _UNCLAIMED_SHARE = 0.4
 
 
 class _Job(NamedTuple):
-    subject: Subject
+    subjects: list[Subject]
+    """Those still to be done. The job yields None after each."""
     rungs: Rungs | None
     """None for the search for its callers."""
 
@@ -45,74 +46,99 @@ class Schedule:
         self._deadline = deadline
         self._subjects: dict[tuple[Versions, str | None, str | None], Subject] = {}
         self._jobs: dict[int, _Job] = {}
+        self._queues: dict[Rungs | None, list[Subject]] = {Ladder.first_rungs: [], None: []}
         self._waiting: list[Subject] = []
         """Those that the first rungs left open."""
         self._deepened: set[Subject] = set()
         self._followed: set[Subject] = set()
 
     def run(self, subjects: Sequence[Subject], progress: Callable[[int, int, str], None]) -> None:
-        for subject in sorted(subjects, key=lambda each: not each.edit.text_changed):
+        for subject in sorted(subjects, key=_urgency):
             self._subjects[subject.versions, subject.edit.old_key, subject.edit.new_key] = subject
             if subject.is_paired and subject.rests_on is None:
-                self._submit(subject, Ladder.first_rungs)
-        awaited = [job.subject for job in self._jobs.values()]
+                self._queues[Ladder.first_rungs].append(subject)
+        awaited = list(self._queues[Ladder.first_rungs])
+        self._dispatch()
         for handle, item in self._workers.results():
-            subject = self._jobs[handle].subject
+            job = self._jobs[handle]
             if isinstance(item, Finished):
-                self._finished(self._jobs.pop(handle), item.cause)
+                self._ended(self._jobs.pop(handle), item.cause)
+            elif item is None:
+                self._done(job.subjects.pop(0), job.rungs)
             elif isinstance(item, _Callers):
-                self._follow(subject, item)
+                self._follow(job.subjects[0], item)
             else:
-                subject.update(item)
-                if not subject.is_open:
-                    self._close(subject)
-            self._deepen()
-            progress(sum(not each.is_open for each in awaited), len(awaited), subject.edit.name)
+                self._update(job.subjects[0], item)
+            self._dispatch()
+            undecided = [each.edit.name for each in awaited if each.is_open]
+            progress(len(awaited) - len(undecided), len(awaited), next(iter(undecided), ""))
 
-    def _submit(self, subject: Subject, rungs: Rungs | None) -> None:
+    def _dispatch(self) -> None:
+        """Short work goes out in batches, since one process lowers a shared callee only once."""
+        cores = self._request.jobs
+        for rungs, queue in self._queues.items():
+            while queue and self._short_jobs() < cores and not self._deadline.passed:
+                size = min(-(-len(queue) // cores), _LARGEST_BATCH)
+                self._submit(queue[:size], rungs)
+                del queue[:size]
+        if not self._short_jobs():
+            self._deepen()
+
+    def _short_jobs(self) -> int:
+        return sum(job.rungs in self._queues for job in self._jobs.values())
+
+    def _submit(self, subjects: list[Subject], rungs: Rungs | None) -> None:
         def job() -> Iterator[object]:
-            if rungs is None:
-                yield _callers(subject)
-            else:
-                ladder = Ladder(subject.versions, subject.edit, self._deadline)
-                yield from ladder.climb(rungs, self._slice(rungs, handle))
+            for subject in subjects:
+                if rungs is None:
+                    yield _callers(subject)
+                else:
+                    ladder = Ladder(subject.versions, subject.edit, self._deadline)
+                    yield from ladder.climb(rungs, self._slice(rungs, handle))
+                yield None
 
         handle = self._workers.submit(job)
-        self._jobs[handle] = _Job(subject, rungs)
+        self._jobs[handle] = _Job(subjects, rungs)
 
     def _slice(self, rungs: Rungs, handle: int) -> Deadline:
-        """A fair share of the time that is left, worked out as the job starts."""
+        """A fair share of the time that is left, worked out as the work starts."""
         cores = self._request.jobs
+        if rungs is Ladder.first_rungs:
+            rounds = 1 + len(self._queues[rungs]) / cores + len(self._jobs[handle].subjects)
+            return self._deadline.within(min(max(0.3, 2 * self._deadline.left / rounds), 1))
         behind = sum(other > handle for other in self._jobs)
-        share = self._deadline.share(0.97 / (1 + behind / cores if behind >= cores else 1))
-        if rungs is not Ladder.first_rungs:
-            return share
-        return self._deadline.within(min(_FIRST_RUNG_SECONDS, max(0.3, 4 * share.left)))
+        return self._deadline.share(0.97 / (1 + behind / cores if behind >= cores else 1))
 
-    def _finished(self, job: _Job, cause: str | None) -> None:
-        subject = job.subject
-        if job.rungs is None or not subject.is_open:
-            return
-        if cause and cause != OUT_OF_TIME:
-            subject.verdict.reason = f"the verifier stopped: {cause}"
-        if job.rungs is Ladder.first_rungs:
+    def _update(self, subject: Subject, verdict: FunctionVerdict) -> None:
+        if subject.is_open:
+            subject.update(verdict)
+        for handle, job in list(self._jobs.items()) if not subject.is_open else ():
+            if job.subjects == [subject] and job.rungs in (Ladder.prove, Ladder.refute):
+                self._workers.cancel(handle)
+                del self._jobs[handle]
+        if not subject.is_open and subject.verdict.verdict not in PROVED:
+            self._look_for_callers(subject)
+
+    def _done(self, subject: Subject, rungs: Rungs | None) -> None:
+        if rungs is Ladder.first_rungs and subject.is_open:
             self._waiting.append(subject)
             self._look_for_callers(subject)
 
-    def _close(self, subject: Subject) -> None:
-        for handle, job in list(self._jobs.items()):
-            if job.subject is subject and job.rungs is not None:
-                self._workers.cancel(handle)
-                del self._jobs[handle]
-        if subject.verdict.verdict not in PROVED:
-            self._look_for_callers(subject)
+    def _ended(self, job: _Job, cause: str | None) -> None:
+        """If a worker died, the function in hand bears that, and the rest are taken up again."""
+        if job.subjects and cause != OUT_OF_TIME:
+            culprit, *rest = job.subjects
+            if job.rungs and culprit.is_open:
+                culprit.verdict.reason = f"the verifier stopped: {cause}"
+            self._done(culprit, job.rungs)
+            self._queues.get(job.rungs, []).extend(rest)
 
     def _look_for_callers(self, subject: Subject) -> None:
         is_asked = any(subject in s.callers and s.is_private for s in self._subjects.values())
         wanted = subject.is_reported or (subject.edit.is_static and is_asked)
         if wanted and self._request.function is None and subject not in self._followed:
             self._followed.add(subject)
-            self._submit(subject, None)
+            self._queues[None].append(subject)
 
     def _follow(self, subject: Subject, callers: _Callers) -> None:
         keys = [(subject.versions, edit.old_key, edit.new_key) for edit in callers.edits]
@@ -132,31 +158,34 @@ class Schedule:
         for key, caller in fresh.items() if is_tried else ():
             self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
             if caller.is_paired:
-                self._submit(caller, Ladder.first_rungs)
+                self._queues[Ladder.first_rungs].append(caller)
         for caller in subject.callers if subject.is_private else ():
             if not caller.is_paired:
                 self._look_for_callers(caller)
 
     def _deepen(self) -> None:
-        if any(job.rungs in (None, Ladder.first_rungs) for job in self._jobs.values()):
-            return
-        if self._waiting and not self._deepened and not self._request.insists:
+        needed = {each for subject in self._subjects.values() for each in subject.undecided()}
+        for handle, job in list(self._jobs.items()):
+            if needed.isdisjoint(job.subjects):
+                self._workers.cancel(handle)
+                del self._jobs[handle]
+        fresh = [each for each in self._waiting if each in needed and each not in self._deepened]
+        if fresh and not self._deepened and not self._request.insists:
             # Nobody claimed equivalence, so what is still open is not worth a long wait.
             spent = self._request.budget - self._deadline.left
             self._deadline.shorten(max(_UNCLAIMED_SHARE * self._request.budget - spent, 1))
-        needed = {each for subject in self._subjects.values() for each in subject.undecided()}
-        for subject in self._waiting:
-            if subject in needed and subject not in self._deepened:
-                self._deepened.add(subject)
-                if self._request.insists or not is_auxiliary(subject.edit.file):
-                    self._submit(subject, Ladder.prove)
-                    self._submit(subject, Ladder.refute)
-                elif subject.is_reported:
-                    self._submit(subject, Ladder.glance)
-        for handle, job in list(self._jobs.items()):
-            if job.subject not in needed:
-                self._workers.cancel(handle)
-                del self._jobs[handle]
+        self._deepened.update(fresh)
+        minor = [s for s in fresh if is_auxiliary(s.edit.file) and not self._request.insists]
+        if glanced := [subject for subject in minor if subject.is_reported]:
+            self._submit(glanced, Ladder.glance)
+        for subject in fresh:
+            if subject not in minor:
+                self._submit([subject], Ladder.prove)
+                self._submit([subject], Ladder.refute)
+
+
+def _urgency(subject: Subject) -> tuple[bool, bool]:
+    return is_auxiliary(subject.edit.file), not subject.edit.text_changed
 
 
 def _callers(subject: Subject) -> _Callers:
