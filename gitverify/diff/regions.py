@@ -87,7 +87,7 @@ def _region(problem: Problem, pair: GraphPair, start: Anchor, stops: Sequence[An
         live = sorted(pair.live[side][start[side]], key=by_age)
         function.parameters, function.results = _described(live), _described(outputs)
         shared = pair.live[1 - side][start[1 - side]]
-        symbols = [var(f"state:{r.value}{'' if r in shared else side}", r.sort) for r in live]
+        symbols = [var(f"state:{'' if r in shared else side}:{r.value}", r.sort) for r in live]
         inputs.update(dict.fromkeys(symbols))
         runs.append(Run(_Surroundings(run.program, run.function), function, tuple(symbols)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gitverify.ir import memory
+from gitverify.ir.ctype import Record
 from gitverify.ir.program import Image, Program, Variable
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import POINTER, U64
@@ -51,7 +52,7 @@ class Objects:
         if variable is None:
             self.functions[key] = None
             return address_of(self._own_name(key))
-        if _may_be_a_label(variable):
+        if _has_no_known_extent(variable):
             return apply(f"address:{key}", POINTER)
         # An initialiser of a flexible array member makes an object larger than its type.
         length = max(variable.type.size, len(variable.image.data) if variable.image else 0)
@@ -68,7 +69,10 @@ class Objects:
         return memory.placed(key, size, contents)
 
 
-def _may_be_a_label(variable: Variable) -> bool:
-    """Whether a linker script may define it, like `_ebss`: a place that need not be an object."""
+def _has_no_known_extent(variable: Variable) -> bool:
+    """Whether it is defined elsewhere, as an open-ended object or a linker's label like `_ebss`."""
     is_foreign = variable.image is None and not variable.internal
-    return is_foreign and (not variable.type.size or variable.name.startswith("_"))
+    last = variable.type
+    while isinstance(last, Record) and last.fields:
+        last = last.fields[-1].type
+    return is_foreign and (not last.size or variable.name.startswith("_"))

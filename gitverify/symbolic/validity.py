@@ -66,7 +66,7 @@ def _within_unknown(heap: Term, root: Term, moved: Term, reach: Reach) -> Term:
     )
     return and_(
         not_(eq(root, NULL)),
-        TRUE if root.op == "const" else in_user_space,  # A device may lie anywhere.
+        TRUE if root.op in ("const", "pointer") else in_user_space,  # A device may lie anywhere.
         lt(size, limit),
         TRUE if wanders else le(const(0, I64), before),
         TRUE if place.low >= 0 and not wanders else le(neg(before), place),

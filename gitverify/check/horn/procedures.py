@@ -43,7 +43,7 @@ from gitverify.symbolic.walker import Checked, Log, Outcome, State, Walker
 DISTANCE_SUFFIX = " moved"
 _MOST_FUNCTIONS = 24
 _MOST_NODES = 2500
-_EXIT_TAKEN = var("exit", U8)
+_EXIT_TAKEN = var("exit taken", U8)
 
 
 def is_clean(call: Term) -> Term:
