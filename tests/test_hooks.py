@@ -158,6 +158,19 @@ def test_no_hook_is_ever_overwritten(repo):
     assert snapshot(repo.path) == before
 
 
+def test_lines_added_to_our_hook_are_not_thrown_away(hooked):
+    with (hooked.path / ".git/hooks/pre-commit").open("a") as hook:
+        hook.write("make lint\n")
+    assert "lines were added" in hooked.verify("hook", "uninstall").stderr
+
+
+def test_a_later_pre_commit_install_keeps_our_hook(hooked, framework):
+    hooked._run("pre-commit", "install")
+    assert hooked.verify("hook", "uninstall").returncode == 0
+    left = [file.name for file in hooked.path.glob(".git/hooks/*") if file.suffix != ".sample"]
+    assert left == ["pre-commit"]
+
+
 def test_a_linked_work_tree_and_a_first_commit(hooked):
     linked = Folder(hooked.path.parent / "linked")
     hooked.git("worktree", "add", "--detach", linked.path)

@@ -62,7 +62,7 @@ def _bash(commands: dict[str, _Words]) -> Iterator[str]:
     yield from _candidates(commands)
     # Not `compgen -W`, which would run a `$(...)` in a branch's name.
     yield r"""_git_verify() {
-    local typed=${COMP_WORDS[COMP_CWORD]} at=0 range= word
+    local typed=${COMP_WORDS[COMP_CWORD]} at=0 range="" word
     until [[ ${COMP_WORDS[at++]} == *verify ]] || ((at >= COMP_CWORD)); do :; done
     [[ $typed != *..* ]] || range=${typed%..*}..
     COMPREPLY=()

@@ -22,8 +22,8 @@ def is_committing() -> bool:
 
 
 def is_merging(repository: Repository) -> bool:
-    return repository.git_path("MERGE_HEAD").exists() or (
-        _is_amending() and bool(repository.git("rev-list", "-1", "--merges", "--no-walk", "HEAD"))
+    return (repository.git_dir / "MERGE_HEAD").exists() or (
+        _is_amending() and bool(repository.git("rev-list", "--merges", "--no-walk", "HEAD"))
     )
 
 

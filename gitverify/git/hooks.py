@@ -17,6 +17,7 @@ from gitverify.git.repository import Repository
 STAGES = ("pre-commit", "commit-msg", "post-commit", "pre-push")
 
 _MARK = b"# gitverify's hook."
+_LAST_LINE = b"# End of gitverify's hook."
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -35,8 +36,8 @@ class Hooks:
         if self.folder.exists() and not self.folder.is_dir():
             raise UsageError(f"{self.folder} is not a folder; check `git config core.hooksPath`")
         script = _script(program)
+        self._refuse_to_lose_anything()
         foreign = [stage for stage in STAGES if _is_foreign(self._place(stage))]
-        self._refuse_to_overwrite(foreign)
         self.folder.mkdir(parents=True, exist_ok=True)
         if foreign:
             self.earlier.mkdir(exist_ok=True)
@@ -55,7 +56,7 @@ class Hooks:
     def uninstall(self) -> bool:
         """Give whether there was anything to remove."""
         places = {stage: self._place(stage) for stage in STAGES}
-        self._refuse_to_overwrite([stage for stage in STAGES if _is_foreign(places[stage])])
+        self._refuse_to_lose_anything()
         found = any(map(_is_ours, places.values()))
         for stage, place in places.items():
             if os.path.lexists(self.earlier / stage):
@@ -78,13 +79,16 @@ class Hooks:
     def _target(self, link: Path) -> Path:
         return Path(os.pardir, self.folder.name, link.name)
 
-    def _refuse_to_overwrite(self, foreign: list[str]) -> None:
-        for stage in foreign:
-            if os.path.lexists(self.earlier / stage):
+    def _refuse_to_lose_anything(self) -> None:
+        for stage in STAGES:
+            place, earlier = self._place(stage), self.earlier / stage
+            if _is_foreign(place) and os.path.lexists(earlier):
                 raise UsageError(
-                    f"{self.folder / stage} has replaced gitverify's hook, and the one from "
-                    f"before is still in {self.earlier}; remove one of the two"
+                    f"{place} has replaced gitverify's hook, and the one from before is "
+                    f"still in {self.earlier}; remove one of the two"
                 )
+            if _is_ours(place) and _LAST_LINE not in place.read_bytes().strip().splitlines()[-1]:
+                raise UsageError(f"lines were added to the end of {place}; move them to {earlier}")
 
 
 def _script(program: str) -> bytes:

@@ -18,8 +18,9 @@ from gitverify.git.repository import FOLDER_MODE, GitFailed, Repository
 NOTES_REF = "refs/notes/verify"
 
 _FILE_MODE = 0o100644
-_RETRY_SECONDS = 30
+_RETRY_SECONDS = 120
 _MOST_STALLS = 5
+_MOST_ROUNDS = 8
 _NAME, _EMAIL = "gitverify", "gitverify@localhost"
 
 _T = TypeVar("_T")
@@ -65,9 +66,9 @@ def push_notes(repository: Repository, remote: str) -> bool:
 def _race(read_tip: Callable[[], str | None], move_from: Callable[[str | None], _T]) -> _T:
     """Move a ref from where it is, starting again whenever another writer moves it first."""
     deadline = Deadline(_RETRY_SECONDS)
-    stalls = 0
+    stalls = losses = 0
     while True:
-        tip = read_tip()
+        started, tip = time.monotonic(), read_tip()
         try:
             return move_from(tip)
         except GitFailed:
@@ -75,7 +76,10 @@ def _race(read_tip: Callable[[], str | None], move_from: Callable[[str | None], 
             stalls = stalls + 1 if read_tip() == tip else 0
             if stalls > _MOST_STALLS or deadline.passed:
                 raise
-            time.sleep(random.uniform(0, 0.02))
+            # One writer wins each round, so the others spread out over more and more rounds.
+            losses += not stalls
+            rounds = 0 if stalls else min(losses, _MOST_ROUNDS)
+            time.sleep(random.uniform(0, 0.02 + rounds * (time.monotonic() - started)))
 
 
 def _take_in(repository: Repository, remote: str, theirs: str | None) -> bool:

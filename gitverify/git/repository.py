@@ -89,6 +89,8 @@ class Repository:
                 "this is a SHA-256 repository, which pygit2 cannot open; "
                 "compare two checkouts with --no-index OLD NEW"
             )
+        self.git_dir = Path(git_dir)
+        """Of this work tree alone."""
         self.objects = self._open(git_dir)
         self.listing = lru_cache(maxsize=4096)(self._listing)
 

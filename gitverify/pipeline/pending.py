@@ -12,7 +12,7 @@ class Pending:
     """One record, with the staged tree's id where the commit's will be."""
 
     def __init__(self, repository: Repository) -> None:
-        self._file = repository.git_path("gitverify-pending")
+        self._file = repository.git_dir / "gitverify-pending"
 
     def put(self, report: CommitReport, tree: str, request: Request) -> None:
         self._file.write_text(to_line(report._replace(new=tree), request))
