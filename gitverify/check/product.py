@@ -132,10 +132,13 @@ class Product:
             self.abandoned += [
                 state.guard for node, state in end.items() if node not in (EXIT, HALT)
             ]
-            if (flag := flow.function.returned) and EXIT in end:
-                guard, values = end[EXIT]
-                place = flow.function.file, flow.function.line
-                self._record(flow, [Checked(guard, values[flag], Fault.UNINITIALISED, *place)])
+            # A caller may ignore the result, so an old version without one still counts.
+            if flow.function.returned and (self.is_obliged(flow) or not self.problem.refinement):
+                guard = end.get(EXIT, _NOWHERE).guard
+                if self.is_obliged(flow):
+                    guard = and_(guard, _has_result(flows[0], ends[0]))
+                check = guard, _has_result(flow, end), Fault.UNINITIALISED
+                self._record(flow, [Checked(*check, flow.function.file, flow.function.line)])
         return ends
 
     def iterate(self, starts: Sequence[tuple[Flow, Region, State]]) -> list[Outcome]:
@@ -236,10 +239,11 @@ class Product:
             return {"the property": implies(and_(*[state.guard for state in exits]), ensures)}
         old, new = exits
         old_halt, new_halt = (end.get(HALT, _NOWHERE) for end in self._ends)
+        gives_result = and_(old.guard, _has_result(self.flows[0], self._ends[0]))
         halts_alike = and_(new_halt.guard, self._same(old_halt, new_halt, EVENTS))
         return {
             "that both return": implies(old.guard, new.guard),
-            "that the results are equal": implies(old.guard, ensures),
+            "that the results are equal": implies(gives_result, ensures),
             "that the calls are the same": and_(
                 implies(old.guard, self._same(old, new, EVENTS)),
                 implies(old_halt.guard, halts_alike),
@@ -280,6 +284,11 @@ class Product:
         first = self._ends[0]
         ends = or_(*[first[node].guard for node in (EXIT, HALT) if node in first])
         return not self.facts.excludes(ends)
+
+
+def _has_result(flow: Flow, ends: dict[int, State]) -> Term:
+    flag = flow.function.returned
+    return ends[EXIT].values[flag] if flag and EXIT in ends else TRUE
 
 
 def risk_of(check: Checked) -> str:
