@@ -167,8 +167,10 @@ def _automaton(condition: Condition, key: str, prefix: str) -> Drawing:
     function = condition.function(key)
     drawing = Drawing(function.name, {}, [])
 
-    def state(position: Position | None) -> str:
+    def state(position: Position | None, is_covered: bool = False) -> str:
         name = caption = "covered" if position else "modified"
+        if position and not is_covered:
+            name, caption = "rejoined", "covered, unless a deviation came before"
         if position and ((key, position) in condition.open or position[1] == ENTRY):
             name, caption = f"{position[0]}_{position[1]}", _ENDS.get(position[1], "")
         drawing.nodes[prefix + name] = caption
@@ -179,7 +181,7 @@ def _automaton(condition: Condition, key: str, prefix: str) -> Drawing:
             is_covered = (key, source[1], branch) in condition.covered
             mark: Mark = "unmodified" if is_covered else "modified" if target else "edited"
             edge = function.edges[source[1]][branch]
-            drawing.arrows.append(_arrow(state(source), state(target), edge, mark))
+            drawing.arrows.append(_arrow(state(source), state(target, is_covered), edge, mark))
     return drawing
 
 

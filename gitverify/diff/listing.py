@@ -101,7 +101,8 @@ class _Writer:
 
         def is_constant(pointer: Term) -> bool:
             variable = variables.get(pointer.value) if pointer.op == "object" else None
-            return pointer.op == "const" or bool(variable and variable.read_only)
+            image = variable.image if variable and variable.read_only else None
+            return pointer.op == "const" or bool(image and not image.pointers)
 
         is_exposed = not self._is_closed and any(not v.read_only for v in variables.values())
         if is_exposed or not all(is_constant(a) for a in call.arguments if a.sort is POINTER):

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from gitverify.check.rewrites import is_nonlinear
 from gitverify.diff.condition import closure
 from gitverify.diff.residual import MAIN
 from gitverify.errors import Unsupported
@@ -85,17 +86,21 @@ class _Member:
             self.start = function.edges[self.start][0].target
         terms = [term for a in function.actions() for term in (*operands(a), *written(a))]
         terms += [p.register for p in (*function.parameters, *function.results)]
+        given = {p.register: a for p, a in zip(function.parameters, run.arguments, strict=False)}
+        given |= {register: register for register in self.initial}
+        body = closure([self.start], lambda node: [edge.target for edge in function.edges[node]])
+        changed = {r for node in body for e in function.edges[node] for r in written(e.action)}
+        # An input that is only read needs no copy, and no invariant to say that copies are equal.
         self.own = Substitution(
             {
                 register: var(register.value + suffix, register.sort)
                 for register in variables(*terms, function.returned or TRUE)
                 if not register.value.startswith(ORDER_PREFIX)
             }
+            | {register: value for register, value in given.items() if register not in changed}
         )
-        passed = zip(function.parameters, run.arguments, strict=False)
         self.setup = [map_action(each, self.own, self.own) for each in self.setup]
-        self.setup += [Assign(self.own(p.register), argument) for p, argument in passed]
-        self.setup += [Assign(self.own(register), register) for register in self.initial]
+        self.setup += [Assign(self.own(r), value) for r, value in given.items() if r in changed]
 
     def final(self, register: Term) -> Term:
         return self.own(register) if register in self.initial else register
@@ -109,8 +114,8 @@ class _Member:
 
 
 class _Builder:
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, is_linearized: bool) -> None:
+        self._problem, self._is_linearized = problem, is_linearized
         first = problem.runs[0].function
         self.graph = Function(MAIN, MAIN, first.file, first.line, Signature(VOID, ()))
         self.graph.parameters = list(problem.inputs)
@@ -173,8 +178,12 @@ class _Builder:
                     leaving = [(Assume(not_(action.condition)), copy(_FAULTED))]
                     action = Assume(action.condition)
                 elif isinstance(action, Check):
-                    action = Check(action.condition, Fault.ASSUMPTION)
-                # With no call in the run, only a failed check comes before `HALT`.
+                    # To assume less only adds executions, and products are what provers choke on.
+                    is_hard = action.fault is Fault.OVERFLOW and is_nonlinear(action.condition)
+                    is_dropped = is_hard and self._is_linearized
+                    action = Check(TRUE if is_dropped else action.condition, Fault.ASSUMPTION)
+                elif edge.target == HALT:
+                    raise Unsupported("a run can end the program", edge.file, edge.line)
                 onward = HALT if edge.target == HALT else copy(edge.target)
                 for step, target in [(action, onward), *leaving]:
                     graph.edges[inner[node]].append(edge._replace(action=step, target=target))
@@ -226,9 +235,9 @@ class _Builder:
         yield Check(FALSE if _FAULTED in places else and_(*goals), Fault.ASSERT)
 
 
-def product_graph(problem: Problem) -> Function:
+def product_graph(problem: Problem, is_linearized: bool) -> Function:
     """Registers that are read before they are set are inputs. Raises `Unsupported` for memory."""
-    graph = _Builder(problem).graph
+    graph = _Builder(problem, is_linearized).graph
     for edge in (edge for edges in graph.edges for edge in edges):
         if any(term.op == "object" for term in subterms(operands(edge.action))):
             raise Unsupported("an address is used as a value", edge.file, edge.line)

@@ -127,6 +127,7 @@ def as_single_run(program: Program, graph: Function) -> Problem:
     """
     function = rewritten(graph, lambda function, node: function.edges[node])
     function.key, function.results, function.returned = f"asserts of {graph.key}", [_FAILED], None
+    function.signature = graph.signature._replace(result=BYTE)
     passed, failed = function.new_node(), function.new_node()
     for node, edges in enumerate(graph.edges):
         function.edges[node] = [e._replace(target=passed) if e.target == EXIT else e for e in edges]

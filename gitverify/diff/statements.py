@@ -52,7 +52,12 @@ _LIBRARY = {
     "memmove": "void *memmove(void *, const void *, unsigned long);",
     "memset": "void *memset(void *, int, unsigned long);",
 }
-_RESERVED = {*_LIBRARY, "main", "reach_error", "return", "assert", "linux", "unix", "cell"}
+_RESERVED = """
+    alignas alignof asm assert auto bool break case cell char const constexpr continue default do
+    double else enum extern false float for goto if inline int linux long main nullptr reach_error
+    register restrict return short signed sizeof static struct switch true typedef typeof union unix
+    unsigned void volatile while
+"""
 _NONDET_NAMES = {"_Bool": "bool", "void *": "pointer", "signed char": "char"}
 _ENDINGS = {Fault.ASSERT: "reach_error", Fault.ASSUMPTION: "abort"}
 
@@ -86,7 +91,7 @@ class Names:
     """The identifiers of one file, and the declarations that its statements have called for."""
 
     def __init__(self) -> None:
-        self.taken = set(_RESERVED)
+        self.taken = {*_RESERVED.split(), *_LIBRARY}
         self.functions: dict[str, str] = {}
         self.objects: dict[str, _Object] = {}
         self.library: dict[str, str] = {}
@@ -94,7 +99,7 @@ class Names:
 
     def fresh(self, wish: str, taken: set[str]) -> str:
         stem = re.sub(r"\W+", "_", wish, flags=re.ASCII).strip("_")[:40]
-        stem = stem if stem[:1].isalpha() and not stem.startswith(INPUT) else f"t{stem}"
+        stem = stem if stem[:1].isalpha() and not f"{stem}_".startswith(INPUT) else f"t{stem}"
         names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
         name = next(name for name in names if name not in taken and name not in self.taken)
         taken.add(name)

@@ -141,7 +141,7 @@ class Portfolio:
 
     def _product(self, kind: Kind, deadline: Deadline) -> Statement:
         problem, rewrites = linearized(self._problem, deadline)
-        parts = Parts(problem.runs[0].program, product_graph(problem))
+        parts = Parts(problem.runs[0].program, product_graph(problem, bool(rewrites)))
         return Statement(written(parts, kind), rewrites)
 
     def _prove(self, name: str, way: str, deadline: Deadline) -> Proof | None:

@@ -13,16 +13,17 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
+from time import sleep
 from typing import NamedTuple, Self
 
+from gitverify.deadline import Deadline
 from gitverify.engines.external.definitions import Definition
 from gitverify.errors import Unsupported
 
 _PROPERTY = "CHECK( init(main()), LTL(G ! call(reach_error())) )\n"
 _MOST_BYTES = 32 << 20
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.002
 _QUOTED = 120
 
 
@@ -81,14 +82,11 @@ class Process:
 
     def has_ended(self, within: float = 0) -> bool:
         """A tool that prints without end is stopped before it fills the disk."""
-        while self._child.poll() is None:
-            if self._output.stat().st_size > _MOST_BYTES:
-                return True
-            if within <= 0:
+        deadline = Deadline(within)
+        while self._child.poll() is None and self._output.stat().st_size <= _MOST_BYTES:
+            if deadline.passed:
                 return False
-            with suppress(subprocess.TimeoutExpired):
-                self._child.wait(min(within, _POLL_SECONDS))
-            within -= _POLL_SECONDS
+            sleep(_POLL_SECONDS)
         return True
 
     def printed(self) -> str:

@@ -10,7 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gitverify.check.replay import confirm
+from gitverify.check.replay import Finding, confirm
+from gitverify.check.replay.naming import Names
+from gitverify.check.replay.native import replay
 from gitverify.deadline import Deadline
 from gitverify.diff.condition import Condition
 from gitverify.diff.residual import MAIN, NONDET, Parts
@@ -19,6 +21,7 @@ from gitverify.engines.external.definitions import Kind
 from gitverify.errors import OutOfTime, Unsupported, UsageError
 from gitverify.frontend.impact import Impact
 from gitverify.interpreter.case import GLOBALS, Case, Key
+from gitverify.interpreter.trial import Interpreter
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.terms import FALSE, TRUE
 from gitverify.linearize import has_nonlinear_guard
@@ -37,6 +40,8 @@ UNDER_CONDITION = (
     "checked under the condition: only the executions that this change modified; "
     "the others are safe if the parent is"
 )
+_EXPECTATION = 'FAILING_RESULTS {""}', 'FAILING_RESULTS {"stops: fails an assert"}'
+"""A reproducer looks for the results that break a property, and this run has none."""
 _REPLAY_SECONDS = 2.0
 _VACUITY_SECONDS = 0.5
 
@@ -63,7 +68,8 @@ class _Checker:
             return
         problem, verifier, deadline = self._problem(), self._task.verifier, self._budget
         search = Search(problem, self._effects, deadline)
-        if allows(verifier, "auto"):
+        # With one worker, the search for a failure waits until the prover has given up.
+        if allows(verifier, "auto") and (refutes or self._task.request.jobs == 1):
             yield from self._failures(search.fuzzed())
         if proves and verifier != "bounded":
             yield from self._proved(problem, search, deadline.share(0.95))
@@ -139,7 +145,20 @@ class _Checker:
             answers = {k: a for k, a in finding.case.answers.items() if self._is_possible(k)}
             case = Case(answers, finding.case.steps)
             if real := confirm(self._whole(), case, self._budget.within(_REPLAY_SECONDS)):
-                yield self._fails(Refutation(method, real))
+                yield from (self._fails(Refutation(method, each)) for each in self._compiled(real))
+
+    def _compiled(self, finding: Finding) -> Iterator[Finding]:
+        """The finding, unless the user's own source, compiled and run, denies it."""
+        whole = self._whole()
+        run = whole.runs[-1]._replace(
+            program=self._subject.program, function=self._subject.function
+        )
+        alone = whole._replace(runs=(run,), refinement=False, requires=())
+        names = Names(alone, Interpreter(alone).attempt(finding.case))
+        if outcome := replay(names, finding.reason, self._budget.within(_REPLAY_SECONDS)):
+            finding.witness.replayed = outcome.replayed
+            text = outcome.reproducer and outcome.reproducer.replace(*_EXPECTATION)
+            yield finding._replace(reproducer=text)
 
     def _is_possible(self, question: Key) -> bool:
         """Neither a nondeterministic choice, nor a whole program's library, writes the globals."""
