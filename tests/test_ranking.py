@@ -4,7 +4,8 @@ import pytest
 
 from gitverify.check.ranks import falls
 from gitverify.deadline import Deadline
-from gitverify.engines.ranking import Arc, components, rank_graph, rank_loop
+from gitverify.engines.ranking import Arc, rank_graph, rank_loop
+from gitverify.ir.components import components
 from gitverify.ir.integers import add, eq, lt, shr, sub
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import INTEGER, U32

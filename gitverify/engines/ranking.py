@@ -5,12 +5,13 @@ A result is a suggestion. `check.ranks.falls` is the order in which it falls alo
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
 from gitverify.deadline import Deadline
 from gitverify.engines.polyhedra import pieces
+from gitverify.ir.components import components
 from gitverify.ir.integers import cast, combine, eq, le, linear
 from gitverify.ir.sorts import BOOL, INTEGER
 from gitverify.ir.terms import Term, and_, const, implies, not_, or_, var
@@ -44,34 +45,6 @@ def rank_graph(
 ) -> dict[Node, tuple[Term, ...]] | None:
     """For each node, a tuple of mathematical integers."""
     return _Synthesis(arcs, deadline).ranks()
-
-
-def components(
-    nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]
-) -> Iterator[list[Node]]:
-    """The strongly connected components, each after those that it leads to (Gabow's algorithm)."""
-    place: dict[Node, int | None] = {}
-    stack: list[Node] = []
-    bounds: list[int] = []
-    path: list[tuple[int, Iterator[Node]]] = [(-1, iter(nodes))]
-    while path:
-        own, pending = path[-1]
-        for node in pending:
-            if node not in place:
-                place[node] = len(stack)
-                bounds.append(len(stack))
-                path.append((len(stack), iter(successors(node))))
-                stack.append(node)
-                break
-            while (earlier := place[node]) is not None and bounds[-1] > earlier:
-                bounds.pop()
-        else:
-            path.pop()
-            if bounds and bounds[-1] == own:
-                bounds.pop()
-                found, stack[own:] = stack[own:], []
-                place.update(dict.fromkeys(found))
-                yield found
 
 
 class _Case(NamedTuple, Generic[Node]):

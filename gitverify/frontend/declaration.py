@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from gitverify.frontend.tokens import (
     CONST_WORDS,
-    INLINE_WORDS,
     TAG_WORDS,
     TYPEOF_WORDS,
     closing,
@@ -88,10 +87,6 @@ class Declaration:
     @property
     def is_extern(self) -> bool:
         return "extern" in self._outline.specifiers
-
-    @property
-    def is_inline(self) -> bool:
-        return not INLINE_WORDS.isdisjoint(self._outline.specifiers)
 
     @property
     def is_system(self) -> bool:

@@ -6,13 +6,15 @@ Set GITVERIFY_QUERIES to a folder to keep a copy of each query.
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+AMPLE_SECONDS = 600
 _numbers = count()
 
 
@@ -52,11 +54,30 @@ def run_bit_vectors(script: str, wanted: Sequence[str], seconds: float) -> str |
     return "\n".join([status, *[f"({n} {solver.get_value(parser.parse_term(n))})" for n in names]])
 
 
+@contextmanager
+def scope() -> Iterator[None]:
+    """What scripts declare and assert meanwhile is forgotten afterwards.
+
+    A short time limit can interrupt a push or a pop, and an assertion that outlived its query could
+    prove the next one. So these get ample time, and if one fails all the same, z3 starts afresh.
+    """
+    pushed = not _evaluate("(push)", AMPLE_SECONDS)
+    try:
+        yield
+    finally:
+        if not pushed or _evaluate("(pop)", AMPLE_SECONDS):
+            _context.cache_clear()
+
+
 def run(script: str, seconds: float) -> str:
-    """What z3 prints for a script, which must undo its own declarations."""
+    """What z3 prints for a script, within a `scope`."""
+    _keep(script)
+    return _evaluate(script, seconds)
+
+
+def _evaluate(script: str, seconds: float) -> str:
     import z3
 
-    _keep(script)
     limit = f"(set-option :timeout {max(1, round(seconds * 1000))})"
     try:
         return str(z3.Z3_eval_smtlib2_string(_context().ref(), limit + script))

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gitverify.deadline import Deadline
+from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import FALSE, Term
 from gitverify.smt import backend
 from gitverify.smt.integers import Integers
 from gitverify.smt.printer import Reading
-from gitverify.smt.solver import _VALUE, _decode
+from gitverify.smt.solver import values_in
 
 Model = dict[Term, int]
-_AMPLE_SECONDS = 600
 
 
 def models(
@@ -37,19 +37,21 @@ def models(
     script = "".join((*printer.declarations, *outputs))
     script += f"(assert {printer.formula(*parts)})"
     found: list[Model] = []
-    # A time limit can interrupt a push too, and the assertions would then outlive this call.
-    backend.run("(push)", _AMPLE_SECONDS)
-    try:
+    with backend.scope():
         while (status := backend.run(script + "(check-sat)", deadline.left).strip()) == "sat":
-            shown = backend.run(f"(get-value ({' '.join(names)}))", _AMPLE_SECONDS) if terms else ""
-            values = [text for _, text in _VALUE.findall(shown)]
-            if len(values) != len(terms) or deadline.passed:
+            asked = f"(get-value ({' '.join(names)}))"
+            values = values_in(backend.run(asked, backend.AMPLE_SECONDS), terms) if terms else {}
+            if len(values) != len(set(terms)) or deadline.passed:
                 return None
-            found.append({t: int(_decode(v, t)) for t, v in zip(terms, values, strict=True)})
+            found.append({term: int(value) for term, value in values.items()})
             if not distinct:
                 return found
-            same = " ".join(f"(= w{n} {value})" for n, value in enumerate(values[: len(distinct)]))
+            same = " ".join(
+                f"(= w{n} {_spelt(printer, t, values[t])})" for n, t in enumerate(distinct)
+            )
             script = f"(assert (not (and {same})))"
         return found if status == "unsat" else None
-    finally:
-        backend.run("(pop)", _AMPLE_SECONDS)
+
+
+def _spelt(printer: Integers, term: Term, value: float) -> str:
+    return str(value).lower() if term.sort is BOOL else printer.number(int(value), term.sort)

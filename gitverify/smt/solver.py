@@ -147,8 +147,7 @@ def ask(
         return Answer("unsat")
     if status != "sat":
         return Answer("unknown", exact=allowed.passed)
-    values = {wanted[int(n)]: _decode(text, wanted[int(n)]) for n, text in _VALUE.findall(output)}
-    return Answer("sat", values, not printer.approximated)
+    return Answer("sat", values_in(output, wanted), not printer.approximated)
 
 
 def _run(printer: Printer, script: str, wanted: Sequence[str], seconds: float) -> str:
@@ -157,15 +156,17 @@ def _run(printer: Printer, script: str, wanted: Sequence[str], seconds: float) -
     if _outside:
         return _outside[-1](f"{_STANDARD}{script}(check-sat){values}\n", seconds)
     commands = f"(check-sat-using {_tactic(printer, script)}){values}"
-    whole, deadline = f"(push){script}{commands}(pop)", Deadline(seconds)
+    whole, deadline = script + commands, Deadline(seconds)
     is_plain = not printer.reading.integers and not _NOT_BITS.search(script)
     if is_plain and seconds > 2 * _FIRST_SLICE:
-        output = backend.run(whole, _FIRST_SLICE)
+        with backend.scope():
+            output = backend.run(whole, _FIRST_SLICE)
         if output.startswith(("sat", "unsat")):
             return output
         if other := backend.run_bit_vectors(script, wanted, deadline.left):
             return other
-    return backend.run(whole, deadline.left)
+    with backend.scope():
+        return backend.run(whole, deadline.left)
 
 
 def _tactic(printer: Printer, script: str) -> str:
@@ -174,6 +175,11 @@ def _tactic(printer: Printer, script: str) -> str:
     if "FloatingPoint" in script:
         return f"(then {_PREPARE} fpa2bv simplify (if is-qfbv (then bit-blast sat) smt))"
     return f"(then {_PREPARE} (if is-qfbv qfbv smt))"
+
+
+def values_in(output: str, wanted: Sequence[Term]) -> dict[Term, int | float]:
+    """Reads the answer to `(get-value (w0 w1 ...))`."""
+    return {wanted[int(n)]: _decode(text, wanted[int(n)]) for n, text in _VALUE.findall(output)}
 
 
 def _decode(text: str, term: Term) -> int | float:

@@ -62,7 +62,7 @@ def _fuse(function: Function, first: Region, parent: Region) -> bool:
         between.append(edges[node][0])
         node = edges[node][0].target
     second = parent.loops.get(node)
-    after = second and _only_exit(function, second)
+    after = _only_exit(function, second) if second else None
     if second is None or after is None:
         return False
     early = [edge.action for node in first.nodes for edge in edges[node]]

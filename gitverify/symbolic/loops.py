@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
+from gitverify.ir.components import components
 from gitverify.ir.graph import ENTRY, Assign, Assume, Edge, Function
 from gitverify.ir.integers import eq
 from gitverify.ir.sorts import U32
@@ -29,28 +30,12 @@ class Region:
 
 def nest(function: Function) -> Region:
     """The structure of a graph, which gains a dispatching node for each irreducible loop."""
-    reachable = _postorder([ENTRY], lambda node: _successors(function, node), set())
-    return _structure(function, Region(ENTRY, set(reachable)))
+    reachable = components([ENTRY], lambda node: _successors(function, node))
+    return _structure(function, Region(ENTRY, {node for each in reachable for node in each}))
 
 
 def _successors(function: Function, node: int) -> list[int]:
     return [edge.target for edge in function.edges[node]]
-
-
-def _postorder(
-    roots: Iterable[int], following: Callable[[int], Sequence[int]], seen: set[int]
-) -> list[int]:
-    order = []
-    stack = [(root, False) for root in roots]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack += [(other, False) for other in following(node)]
-    return order
 
 
 def _structure(function: Function, region: Region) -> Region:
@@ -58,24 +43,18 @@ def _structure(function: Function, region: Region) -> Region:
         node: [t for t in _successors(function, node) if t in region.nodes and t != region.head]
         for node in region.nodes
     }
-    backward: dict[int, list[int]] = {node: [] for node in region.nodes}
-    for node, targets in forward.items():
-        for target in targets:
-            backward[target].append(node)
-    # Kosaraju's algorithm meets the components in topological order.
-    placed: set[int] = set()
-    for first in reversed(_postorder([region.head], forward.__getitem__, set())):
-        if first in placed:
-            continue
-        component = set(_postorder([first], backward.__getitem__, placed))
-        if len(component) > 1 or first in forward[first]:
-            entries = sorted(n for n in component if not component.issuperset(backward[n]))
-            if len(entries) > 1:
+    entered: set[int] = set()
+    for members in reversed(list(components([region.head], lambda node: forward[node][::-1]))):
+        head = members[0]
+        if len(members) > 1 or head in forward[head]:
+            if len(entries := sorted(entered.intersection(members))) > 1:
                 _join_entries(function, region, entries)
                 return _structure(function, Region(region.head, region.nodes))
-            region.loops[first] = _structure(function, Region(first, component))
-            region.nodes |= component
-        region.order.append(first)
+            head = entries[0]
+            region.loops[head] = _structure(function, Region(head, set(members)))
+            region.nodes |= region.loops[head].nodes
+        region.order.append(head)
+        entered.update(target for node in members for target in forward[node])
     return region
 
 

@@ -10,7 +10,8 @@ from typing import Protocol
 from gitverify.check.temporal import Certificate, Move, Reason, Region, fixed
 from gitverify.ctl import Formula
 from gitverify.deadline import Deadline
-from gitverify.engines.ranking import Arc, components, rank_graph
+from gitverify.engines.ranking import Arc, rank_graph
+from gitverify.ir.components import components
 from gitverify.ir.integers import eq
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import INTEGER
