@@ -43,6 +43,7 @@ class _Checker:
     def __init__(self, task: Task, budget: Deadline) -> None:
         self._task = task
         self._budget = budget
+        task.check_verifier("relational")
         try:
             self._claims = claims(task.declared, task.codebase, task.parent)
         except Mistake as mistake:

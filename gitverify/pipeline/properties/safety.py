@@ -49,6 +49,7 @@ _VACUITY_SECONDS = 0.5
 class _Checker:
     def __init__(self, task: Task, budget: Deadline) -> None:
         self._task, self._budget = task, budget
+        task.check_verifier("`safe`")
         self._subject = subject = subject_of(*task.subject(), task.declared.requires)
         try:
             self._premises = subject.premises

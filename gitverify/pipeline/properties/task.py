@@ -16,7 +16,8 @@ from gitverify.errors import UsageError
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.program import SourceProgram
 from gitverify.ir.graph import Function
-from gitverify.pipeline.request import Request
+from gitverify.pipeline.request import VERIFIERS, Request
+from gitverify.pipeline.verifiers import checked
 from gitverify.settings import FILE_NAME, PropertySettings
 from gitverify.tree import FileChange
 from gitverify.verdict import Grounds, Truth
@@ -45,6 +46,13 @@ class Task(NamedTuple):
 
     def mistake(self, cause: str) -> UsageError:
         return UsageError(f"{FILE_NAME}: property `{self.declared.name}`: {cause}")
+
+    def check_verifier(self, kind: str) -> None:
+        try:
+            checked(self.verifier)
+        except UsageError as error:
+            choices = f"{', '.join(VERIFIERS)} or an outside verifier"
+            raise self.mistake(f"`verifier`: a {kind} property takes {choices}: {error}") from None
 
     def subject(self) -> tuple[SourceProgram, Function]:
         """The program around the property's `file`, and its `function`."""
