@@ -149,3 +149,9 @@ def test_a_nonlinear_guard_is_rewritten_and_named():
     with versions_of(old, new) as versions:
         problem = versions.problem(*versions.functions("f", "f"), lambda key: True)
         assert Prover(problem, versions.effects).thoroughly(Deadline(1)) is None
+
+
+@pytest.mark.parametrize(("name", "version"), having("new"))
+def test_no_witness_contradicts_a_proof(name, version):
+    verdict = climb(PAIRS[name]["old"], PAIRS[name][version], Ladder.glance, 0.05)
+    assert verdict.verdict == "unknown", verdict.reason

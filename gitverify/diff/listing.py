@@ -12,14 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gitverify.diff.residual import MAIN, NONDET, Parts
+from gitverify.diff.residual import MAIN, Parts
 from gitverify.diff.statements import Body, Names, cells_of, declared
 from gitverify.diff.walk import callee_of
 from gitverify.errors import Unsupported
 from gitverify.ir import memory
 from gitverify.ir.ctype import BYTE, Leaf, leaves
 from gitverify.ir.graph import HALT, Call, Store
-from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, Variable
+from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, NONDET, Variable
 from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.spelling import c_type
 from gitverify.ir.terms import Term

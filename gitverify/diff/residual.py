@@ -25,14 +25,13 @@ from gitverify.ir.graph import (
     Fault,
     Function,
 )
-from gitverify.ir.program import Excerpt, Program, Variable
+from gitverify.ir.program import NONDET, Excerpt, Program, Variable
 from gitverify.ir.terms import FALSE, not_, or_
 
 Rewrite = Callable[[Function, int], list[Edge]]
 """Gives the edges that leave a node. It may add nodes to the function."""
 MAIN = "main"
 """An execution from here is the whole program's: globals start at their initial values."""
-NONDET = "__VERIFIER_nondet_"
 _ABORT = Fault.ASSERT, "abort"
 
 

@@ -8,7 +8,6 @@ from itertools import count
 from typing import NamedTuple, assert_never
 
 from gitverify.diff.product import reverse_postorder
-from gitverify.diff.residual import NONDET
 from gitverify.diff.walk import callee_of, is_temporary
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import BYTE, CType, Leaf, leaves
@@ -37,6 +36,7 @@ from gitverify.ir.graph import (
 )
 from gitverify.ir.integers import add, cast, le, linear, mul, sub
 from gitverify.ir.liveness import Registers, registers_in, solve_liveness
+from gitverify.ir.program import NONDET
 from gitverify.ir.sorts import BOOL, I64, INTEGER, Sort, integer
 from gitverify.ir.spelling import c_expression, c_type, source_name
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, by_age, const, not_, subterms

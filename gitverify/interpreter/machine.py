@@ -27,7 +27,7 @@ from gitverify.interpreter.translate import EDGES, STRETCHES, Site, evaluator, t
 from gitverify.ir.ctype import BYTE, VOID, Array, Leaf, Pointer, Scalar, Signature
 from gitverify.ir.graph import Edge, Fault, Function, Local
 from gitverify.ir.problem import Run
-from gitverify.ir.program import Image
+from gitverify.ir.program import ERRNO, NONDET, PRINTERS, Image
 from gitverify.ir.sorts import POINTER, Sort
 from gitverify.ir.terms import Term, address_of
 
@@ -249,7 +249,9 @@ class Machine(Memory):
         for _, value, _ in pointers:
             if (block := self.find(value)) and block.freed:
                 raise Faulted(Fault.USE_AFTER_FREE, block=block)
-        roots = [value for _, value, _ in pointers] + [block.base for block in self._exported]
+        is_aloof = callee in PRINTERS or str(callee).startswith(NONDET)
+        exported = [b for b in self._exported if not is_aloof or b.name == ERRNO]
+        roots = [value for _, value, _ in pointers] + [block.base for block in exported]
         visible = self.reachable(roots)
         for slot, block in visible.items():
             block.escaped = True
@@ -258,7 +260,9 @@ class Machine(Memory):
         for position, value, ctype in pointers:
             if position not in site.call.read_only:
                 self._write_through(value, ctype, Output(callee, ordinal, position), site)
-        if self.inputs.ask(Question(("writes", callee, ordinal, GLOBALS), FLAG, 0)):
+        if not is_aloof and self.inputs.ask(
+            Question(("writes", callee, ordinal, GLOBALS), FLAG, 0)
+        ):
             self.rewritten = callee, ordinal, self._calls
             for block in self._exported:
                 self._rewrite(block, self.rewritten)

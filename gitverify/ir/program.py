@@ -18,6 +18,11 @@ STRING_PREFIX = '"'
 ERRNO = "errno"
 """The key of the variable behind the macro."""
 
+NONDET = "__VERIFIER_nondet_"
+"""Starts the names of SV-COMP's sources of arbitrary values, which touch no memory."""
+PRINTERS = {"printf", "fprintf", "puts", "fputs", "putchar", "fputc", "putc", "perror", "fflush"}
+"""Body-less, but known to touch none of the program's globals other than errno."""
+
 
 class Image(NamedTuple):
     """A variable's initial content."""

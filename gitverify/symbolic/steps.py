@@ -32,7 +32,7 @@ from gitverify.ir.graph import (
     Store,
 )
 from gitverify.ir.integers import ALLOCATION, add, cast, eq, le, offset, split, sub
-from gitverify.ir.program import ERRNO, STRING_PREFIX
+from gitverify.ir.program import ERRNO, NONDET, PRINTERS, STRING_PREFIX
 from gitverify.ir.rewrite import Substitution, map_action
 from gitverify.ir.sorts import BOOL, MEMORY, POINTER, U8, U64, WORLD, Sort, integer
 from gitverify.ir.terms import NULL, TRUE, Term, and_, apply, const, ite, not_, or_, var
@@ -45,8 +45,6 @@ ALLOCATION_SUCCEEDS = "allocation succeeds"
 GARBAGE = var("garbage", MEMORY)
 _NO, _YES = const(0, U8), const(1, U8)
 _EVERYTHING = const(1 << 48, U64)
-_PRINTERS = {"printf", "fprintf", "puts", "fputs", "putchar", "fputc", "putc", "perror", "fflush"}
-"""Body-less, but known to write nothing that the program reads, other than `errno`."""
 _FORMAT_POSITIONS = {"printf": 0, "fprintf": 1}
 _COUNT_OR_ERRNO = re.compile(r"%[^a-zA-Z%]*[hlLqjzt]*[nm]")
 
@@ -97,7 +95,7 @@ class Translator:
     ) -> None:
         self._locals = Locals(function)
         self._effect = effect
-        self._printers = () if any(term.value == ERRNO for term in resolved) else _PRINTERS
+        self._printers = () if any(term.value == ERRNO for term in resolved) else PRINTERS
         self._sizes: dict[Term, Term] = {}
         self._initialised: set[Term] = set()
         for edges in function.edges:
@@ -218,6 +216,7 @@ class Translator:
         seen = [SHARED, HEAP, EVENTS][: (0, 2, 2, 3, 3)[effect]]
         prints = effect is Effect.EXTERNAL and callee.value in self._printers
         prints = prints and _only_prints(original)
+        prints |= effect is Effect.EXTERNAL and callee.value.startswith(NONDET)
         is_blind = all(a.sort is not POINTER or _is_literal(a) for a in original.arguments)
         if prints and is_blind and callee.value != "perror":
             seen = [EVENTS]

@@ -108,6 +108,8 @@ class Harness:
         yield f"#define SIDE_NAMES {{{', '.join(map(string, labels))}}}"
         if not self.names.problem.refinement:
             results = (string("".join(f"{line}\n" for line in lines)) for lines in self.expected)
+            if failure := self._trial.machines[-1].failure:
+                results = (string(f"stops: {failure.fault.value}") for _ in labels)
             yield f"#define FAILING_RESULTS {{{', '.join(results)}}}"
 
     def _headers(self, excerpts: list[Excerpt]) -> list[str]:

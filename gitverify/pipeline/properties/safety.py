@@ -15,7 +15,7 @@ from gitverify.check.replay.naming import Names
 from gitverify.check.replay.native import replay
 from gitverify.deadline import Deadline
 from gitverify.diff.condition import Condition
-from gitverify.diff.residual import MAIN, NONDET, Parts
+from gitverify.diff.residual import MAIN, Parts
 from gitverify.diff.safety import as_refinement, as_single_run, over_registers, started
 from gitverify.engines.external.definitions import Kind
 from gitverify.errors import OutOfTime, Unsupported, UsageError
@@ -23,6 +23,7 @@ from gitverify.frontend.impact import Impact
 from gitverify.interpreter.case import GLOBALS, Case, Key
 from gitverify.interpreter.trial import Interpreter
 from gitverify.ir.problem import Problem, Run
+from gitverify.ir.program import NONDET
 from gitverify.ir.terms import FALSE, TRUE
 from gitverify.linearize import has_nonlinear_guard
 from gitverify.pipeline.portfolio import Portfolio, Statement, written
@@ -40,8 +41,6 @@ UNDER_CONDITION = (
     "checked under the condition: only the executions that this change modified; "
     "the others are safe if the parent is"
 )
-_EXPECTATION = 'FAILING_RESULTS {""}', 'FAILING_RESULTS {"stops: fails an assert"}'
-"""A reproducer looks for the results that break a property, and this run has none."""
 _REPLAY_SECONDS = 2.0
 _VACUITY_SECONDS = 0.5
 
@@ -158,8 +157,7 @@ class _Checker:
         names = Names(alone, Interpreter(alone).attempt(finding.case))
         if outcome := replay(names, finding.reason, self._budget.within(_REPLAY_SECONDS)):
             finding.witness.replayed = outcome.replayed
-            text = outcome.reproducer and outcome.reproducer.replace(*_EXPECTATION)
-            yield finding._replace(reproducer=text)
+            yield finding._replace(reproducer=outcome.reproducer)
 
     def _is_possible(self, question: Key) -> bool:
         """Neither a nondeterministic choice, nor a whole program's library, writes the globals."""

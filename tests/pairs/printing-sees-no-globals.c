@@ -1,0 +1,14 @@
+int puts(const char *);
+int count;
+
+// old
+void f(void) {
+    count = 1;
+    puts("ready");
+}
+
+// new
+void f(void) {
+    puts("ready");
+    count = 1;
+}
