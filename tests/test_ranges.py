@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -121,7 +122,7 @@ def test_a_cluster_gives_the_same_verdicts_though_a_worker_dies(repo, tmp_path):
         # The worker is sent no folder link, so it cannot find the header that this machine does.
         source = '#include "link/j.h"\nint g(void) {{ return {}; }}\n'
         repo.commit({"real/j.h": "#define J 1\n", "link": Path("real"), "b.c": source.format(1)})
-        repo.commit({"b.c": source.format("J")})
+        repo.commit({"b.c": source.format("J + 0")})
         done = repo.verify("HEAD", "--cluster", address)
         assert "is verified here" in done.stderr
         assert "1 equivalent" in done.stdout
@@ -141,3 +142,21 @@ def test_the_interface_compares_files_and_renders(folder):
         api.verify("HEAD", folder=folder.path)
     with pytest.raises(TypeError, match="budgett"):
         api.compare(folder.path / "old.c", folder.path / "new.c", budgett=1)
+
+
+def test_an_interrupt_leaves_no_process_and_the_bar_counts_commits(repo, tmp_path):
+    span, _ = history(repo, 13)
+    (scratch := tmp_path / "scratch").mkdir()
+    screen, device = pty.openpty()
+    env = os.environ | {"TERM": "xterm", "TMPDIR": str(scratch)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": device}
+    with subprocess.Popen(["git-verify", span, "-j2"], cwd=repo.path, env=env, **pipes) as run:
+        os.close(device)
+        shown = b""
+        while b"] verifying 1/13" not in shown:
+            shown += os.read(screen, 4096)
+        run.send_signal(signal.SIGINT)
+        run.communicate(timeout=LIMIT)  # It ends once every fork has closed the pipe.
+    os.close(screen)
+    assert run.returncode == 128 + signal.SIGINT
+    until(lambda: not os.listdir(scratch))

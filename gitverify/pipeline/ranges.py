@@ -27,6 +27,8 @@ Outcome = Judgement | Exception
 _SHORT_RANGE = 8
 _MOST_AHEAD = 256
 """How many changes for each core may be finished and waiting behind a slow one."""
+_SOLVERS = ("z3", "bitwuzla")
+"""Only loaded: a solver that has run has threads, which a fork would lose."""
 _WARMED = ("frontend", "diff", "engines", "check", "interpreter", "symbolic", "smt", "pipeline")
 
 
@@ -166,9 +168,10 @@ def warm_up() -> None:
     """Imports what a fork would otherwise import anew for every function."""
     import pkgutil
 
-    for name in _WARMED:
-        package = import_module(f"gitverify.{name}")
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            if module.name != "gitverify.pipeline.cluster":
-                with suppress(ImportError):  # Of an optional solver.
-                    import_module(module.name)
+    names = list(_SOLVERS)
+    for package in (import_module(f"gitverify.{name}") for name in _WARMED):
+        below = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+        names += [module.name for module in below]
+    for name in names:
+        with suppress(ImportError):  # Bitwuzla is optional.
+            import_module(name)
