@@ -159,7 +159,7 @@ class Settings(_Table):
         for pattern in patterns:
             try:
                 re.compile(pattern, re.MULTILINE)
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError) as error:
                 raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
         return patterns
 
@@ -196,7 +196,7 @@ def _parse(content: bytes) -> Settings:
     try:
         document = tomllib.loads(content.decode("utf-8-sig", "replace"))
         return Settings.model_validate(document)
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{FILE_NAME} is not valid TOML: {error}") from None
     except ValidationError as error:
         fault = error.errors()[0]

@@ -11,6 +11,8 @@ def explain(error: Exception) -> str:
         return str(error)
     if hasattr(error, "format_message"):  # From the option parser, whose classes typer hides.
         return f"{error.format_message()} (-h lists the options)"
+    if isinstance(error, OSError) and error.strerror:  # A full disk, a lack of permission.
+        return ": ".join(str(part) for part in (error.filename, error.strerror) if part)
     if os.environ.get("GITVERIFY_DEBUG") == "1":
         sys.excepthook(type(error), error, error.__traceback__)
     return f"unexpected {type(error).__name__}: {error} (GITVERIFY_DEBUG=1 shows where)"

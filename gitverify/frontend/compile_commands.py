@@ -48,7 +48,7 @@ class CompileCommands:
                 for entry in json.loads(content)
             ]
             words = [set(entry.command.split()) for entry in self._entries]
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             cause = f"{place} is not a compilation database ({error})."
             raise UsageError(f"{cause} Generate it again, or delete it.") from error
         self.semantic_flags = tuple(

@@ -205,7 +205,7 @@ def declarators_of(words: Sequence[str]) -> Iterator[Declarator]:
         yield Declarator(left[index], _is_function(left, index), is_const, initialiser, plain_type)
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=1 << 18)
 def _outline(head: str, has_body: bool) -> _Outline:
     if plain := _PLAIN_PROTOTYPE.fullmatch(head):
         name = plain[1]

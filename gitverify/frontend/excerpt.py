@@ -14,13 +14,15 @@ from gitverify.errors import Unsupported
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.declaration import Declaration
 from gitverify.frontend.rewriting import Rewriting
-from gitverify.frontend.tokens import INLINE_WORDS, KEYWORDS, closing, is_name
+from gitverify.frontend.tokens import ASM_WORDS, INLINE_WORDS, KEYWORDS, closing, is_name
 from gitverify.frontend.unit import Unit
 
 _DROPPED_ATTRIBUTES = frozenset(
     {"constructor", "destructor", "section", "alias", "ifunc", "visibility", "weak", "weakref"}
     | {"always_inline", "gnu_inline", "artificial", "symver", "error", "warning", "const", "pure"}
+    | {"copy"}
 )
+_OPEN = ["[", "["]
 _BUILT_IN = ("__builtin_", "__sync_", "__atomic_", "__c11_atomic_", "_Float", "__float128")
 _BEFORE_AN_EXPRESSION = ("return", "else", "do", "case", "sizeof", "__extension__")
 
@@ -154,6 +156,7 @@ class _Cutter:
         rewriting.drop_attributes(_DROPPED_ATTRIBUTES)
         rewriting.drop_asm_labels(0, rewriting.body)
         words, kept = rewriting.words, rewriting.output
+        _refuse_escapes(rewriting, declaration)
         used = [words[index] for index in rewriting.identifiers if kept[index]]
         tags = [f"{word} {words[index]}" for index, word in rewriting.tags.items() if kept[index]]
         self.pending += [(unit, name) for name in [*used, *tags] if unit.declarations(name)]
@@ -264,6 +267,18 @@ class _Cutter:
                         output[index] = identifier
             yield rewriting.text(start, end + 1)
             rewriting.delete(start, end + 1)
+
+
+def _refuse_escapes(rewriting: Rewriting, declaration: Declaration) -> None:
+    """Even where no run reaches it, assembly can read files and add start-up code."""
+    words = [word for word in rewriting.output if word]
+    standard = (
+        words[i : closing(words, i)] for i in range(len(words)) if words[i : i + 2] == _OPEN
+    )
+    named = {word.strip("_") for attribute in standard for word in attribute}
+    if not (ASM_WORDS.isdisjoint(words) and named.isdisjoint(_DROPPED_ATTRIBUTES)):
+        cause = "assembly and linker attributes are not run natively"
+        raise Unsupported(cause, declaration.file, declaration.line)
 
 
 def _defined_name(definition: Declaration, name: str) -> str:

@@ -100,7 +100,8 @@ class Impact:
         for pair in self._survey.pairs.values():
             if pair.old and pair.new:
                 names = (n for each in pair.new.contents if not each.is_system for n in each.names)
-                partners += map(pair.symbols, names)
+                moved = (n for n in names if pair.old.key(n) != pair.new.key(n))
+                partners += map(pair.symbols, moved)
         return {new.key: old.key for old, new in partners if old and new and old.key != new.key}
 
     @cached_property

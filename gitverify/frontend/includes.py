@@ -6,9 +6,11 @@ import posixpath
 import re
 from collections.abc import Iterable
 
+from gitverify.errors import Unsupported
 from gitverify.frontend import templates
 from gitverify.frontend.directives import Include, SourceFile, source_file
-from gitverify.frontend.layout import SOURCE_SUFFIXES, Layout, is_inside
+from gitverify.frontend.layout import SOURCE_SUFFIXES, TOO_LARGE, Layout, is_inside
+from gitverify.limits import MOST_SOURCE_MEGABYTES
 from gitverify.tree import Tree
 
 STUBS = ".stubs"
@@ -38,6 +40,8 @@ class Inputs:
             self.folders += [f"arch/{layout.architecture}", *own]
 
     def add(self, path: str, content: bytes) -> None:
+        if len(content) > MOST_SOURCE_MEGABYTES << 20:
+            raise Unsupported(TOO_LARGE, path, 1)
         if path not in self.files:
             self.files[path] = source_file(content)
             for include in self.files[path].includes:

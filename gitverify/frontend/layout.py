@@ -8,9 +8,11 @@ from collections import defaultdict
 from functools import cached_property
 
 from gitverify.frontend.toolchain import Toolchain
+from gitverify.limits import MOST_SOURCE_MEGABYTES
 from gitverify.tree import Tree
 
 SOURCE_SUFFIXES = (".c", ".h", ".inc", ".inl", ".def", ".tbl", ".incl", ".ch")
+TOO_LARGE = f"the file is larger than the limit of {MOST_SOURCE_MEGABYTES} MB"
 _ARCHITECTURE = re.compile(
     r"(?:^|/)(aarch64|arm|i386|loongarch64|m68k|microblaze|mips|mips64|mipsn32|or1k|powerpc"
     r"|powerpc64|riscv32|riscv64|s390x|sh|x32|x86_64)/"
@@ -53,6 +55,9 @@ class Layout:
         if path not in self._contents:
             self._contents[path] = self._tree.read(path) if is_inside(path) else None
         return self._contents[path]
+
+    def is_too_large(self, path: str) -> bool:
+        return len(self.read(path) or b"") > MOST_SOURCE_MEGABYTES << 20
 
     @cached_property
     def paths(self) -> list[str]:

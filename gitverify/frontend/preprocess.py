@@ -21,8 +21,10 @@ from gitverify.frontend.includes import STUBS, Inputs
 from gitverify.frontend.layout import is_inside
 from gitverify.frontend.tokens import marked_path
 from gitverify.frontend.toolchain import Toolchain
+from gitverify.limits import COMPILER_MEGABYTES, COMPILER_SECONDS, MOST_SOURCE_MEGABYTES
 
-_SECONDS = 20
+_TOO_LARGE = f"it expands to more than the limit of {MOST_SOURCE_MEGABYTES} MB"
+_EXHAUSTED = re.compile(r"out of memory|memory exhausted|bad_alloc")
 _PROBES = "__gitverify_probes"
 _OUTSIDE = "it includes a file from outside the project and the include paths"
 _DEVICE = re.compile(r"(?:^|\.\.)/+(?:dev|proc)/")
@@ -76,6 +78,8 @@ class Run:
     def finish(self) -> Output:
         if self._process:
             self._wait(self._process)
+        if (self._result / "output").stat().st_size >= MOST_SOURCE_MEGABYTES << 20:
+            raise Unsupported(_TOO_LARGE, self._path, 1)
         text = (self._result / "output").read_bytes().decode("latin-1")
         log = (self._result / "log").read_bytes().decode(errors="replace")
         listed = _SEARCH_LIST.search(log)
@@ -94,8 +98,7 @@ class Run:
                 raise Unsupported(_OUTSIDE, self._path, 1, remedy)
         text, ended, probes = text.rpartition(_PROBES)
         if not errors and (not ended or (self._result / "failed").exists()):
-            last_words = log.strip().rpartition("\n")[2]
-            errors.append(Unsupported(f"the preprocessor failed: {last_words}", self._path, 1))
+            raise Unsupported(f"the preprocessor failed: {_last_words(log)}", self._path, 1)
         files = frozenset({self._path, *entered}.intersection(self._files))
         return Output(text, files, frozenset(re.findall(r"taken(\w+)", probes)), errors)
 
@@ -127,7 +130,7 @@ class Run:
 
     def _wait(self, process: subprocess.Popen[bytes]) -> None:
         # Popen.wait(timeout) polls, which would add milliseconds to every run.
-        timer = Timer(_SECONDS, process.kill)
+        timer = Timer(COMPILER_SECONDS, process.kill)
         timer.start()
         try:
             if process.wait():
@@ -139,6 +142,13 @@ class Run:
             self._work.rename(self._result)
         except OSError:  # Another worker has finished the same run.
             shutil.rmtree(self._work)
+
+
+def _last_words(log: str) -> str:
+    said = log.partition("End of search list.")[2].strip()
+    if _EXHAUSTED.search(said):
+        return f"it needs more than the limit of {COMPILER_MEGABYTES} MB of memory"
+    return said.partition("\n")[0] or "it was killed, or the disk is full"
 
 
 def _spelled(path: str) -> str:

@@ -15,7 +15,7 @@ from gitverify.frontend.comparison import UnitPair
 from gitverify.frontend.directives import SourceFile, source_file
 from gitverify.frontend.edits import Gap
 from gitverify.frontend.inactive import HiddenEdit, Version, hidden_edits, inactive_gaps
-from gitverify.frontend.layout import SOURCE_SUFFIXES, is_auxiliary
+from gitverify.frontend.layout import SOURCE_SUFFIXES, TOO_LARGE, is_auxiliary
 from gitverify.frontend.unit import Unit
 from gitverify.sources import is_assembly
 from gitverify.tree import FileChange
@@ -52,7 +52,8 @@ class Survey:
         self.failures: list[Gap] = []
         self.variants: list[Survey] = []
         """The same change in other configurations. What they compile is no gap."""
-        self._edited = [file for file in files if self._is_code_edit(file)]
+        readable = [file for file in files if not self._is_too_large(file)]
+        self._edited = [file for file in readable if self._is_code_edit(file)]
         self._assembly_gaps = [
             _file_gap(path, "assembly is not verified", "review it by hand")
             for file in files
@@ -209,6 +210,15 @@ class Survey:
         taken = frozenset().union(*(unit.taken for unit in readers))
         source = _source(codebase, path)
         return Version(codebase, path, source, readers[0].path, taken) if readers else None
+
+    def _is_too_large(self, file: FileChange) -> bool:
+        """Refuses a source file before any time is spent on its text."""
+        for codebase, path in zip((self.old, self.new), file, strict=True):
+            if path and path.endswith(SOURCE_SUFFIXES) and codebase.layout.is_too_large(path):
+                self.is_complete = False
+                self.failures.append(_file_gap(file.new or path, TOO_LARGE, "split it"))
+                return True
+        return False
 
     def _is_code_edit(self, file: FileChange) -> bool:
         path = file.new or file.old or ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from gitverify.errors import UsageError
+from gitverify.limits import capped
 
 _REMEDY = "Install gcc or clang, or name your compiler with `git config verify.cc COMMAND`."
 _ARCHITECTURES = {
@@ -56,15 +58,16 @@ class Toolchain:
         errors: int | IO[bytes],
         folder: Path | None = None,
     ) -> subprocess.Popen[bytes]:
-        try:
-            return subprocess.Popen(
-                [*self.command, *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=errors,
-                cwd=folder,
-                env={**os.environ, "LC_ALL": "C"},  # Its messages are read.
-            )
-        except OSError as error:
-            cause = f"Cannot run the C compiler `{self.command[0]}`: {error.strerror}."
-            raise UsageError(f"{cause} {_REMEDY}") from error
+        program = shutil.which(self.command[0])
+        if program is None:
+            cause = f"Cannot run the C compiler `{self.command[0]}`: there is no such program."
+            raise UsageError(f"{cause} {_REMEDY}")
+        return subprocess.Popen(
+            # In `folder`, a relative path would name a file of the project under review.
+            capped([os.path.abspath(program), *self.command[1:], *arguments]),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            cwd=folder,
+            env={**os.environ, "LC_ALL": "C"},  # Its messages are read.
+        )

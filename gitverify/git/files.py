@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from posixpath import basename
 
-from gitverify.git.trees import Snapshot
+from gitverify.git.trees import Snapshot, StoredTree
 from gitverify.sources import cannot_be_c, is_c
 from gitverify.tree import FileChange
 
@@ -20,7 +20,7 @@ def changed_files(old: Snapshot, new: Snapshot, candidates: Iterable[str]) -> li
         paths |= {*_other_names(old, paths), *_other_names(new, paths)}
     files, deleted, added = [], [], []
     for path in sorted(paths):
-        before, after = old.read(path), new.read(path)
+        before, after = _contents(old, new, path)
         if before == after:
             continue
         if before is None:
@@ -34,6 +34,13 @@ def changed_files(old: Snapshot, new: Snapshot, candidates: Iterable[str]) -> li
     files += [FileChange(renamed_from.get(path), path) for path in added]
     files += [FileChange(path, None) for path in deleted if path not in renames]
     return sorted(files, key=lambda file: file.new or file.old or "")
+
+
+def _contents(old: Snapshot, new: Snapshot, path: str) -> tuple[object, object]:
+    """Or ids that stand for them: an asset may be huge, or absent from a partial clone."""
+    if isinstance(old, StoredTree) and isinstance(new, StoredTree) and not is_c(path):
+        return old.blob_id(path), new.blob_id(path)
+    return old.read(path), new.read(path)
 
 
 def _other_names(tree: Snapshot, paths: set[str]) -> Iterator[str]:

@@ -135,7 +135,10 @@ def _write(
 
 
 def _tip(repository: Repository) -> str | None:
-    reference = repository.objects.references.get(NOTES_REF)
+    try:
+        reference = repository.objects.references.get(NOTES_REF)
+    except pygit2.GitError as failure:
+        raise UsageError(f"the notes are damaged; run `git fsck` ({failure})") from None
     return str(reference.resolve().target) if reference else None
 
 

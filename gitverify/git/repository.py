@@ -148,8 +148,11 @@ class Repository:
         }
 
     def _object(self, id: pygit2.Oid) -> pygit2.Object:
-        if (found := self.objects.get(id)) is not None:
-            return found
+        try:
+            if (found := self.objects.get(id)) is not None:
+                return found
+        except (pygit2.GitError, OSError) as failure:
+            raise UsageError(f"an object is damaged; run `git fsck` ({failure})") from None
         try:
             self.git("cat-file", "-t", str(id))  # In a partial clone, asking for it fetches it.
             return self.objects[id]

@@ -12,6 +12,7 @@ import pygit2
 
 from gitverify.errors import UsageError
 from gitverify.git.repository import FOLDER_MODE, LINK_MODE, Listing, Repository
+from gitverify.limits import MOST_TREE_ENTRIES
 
 _MOST_LINKS = 40
 
@@ -77,7 +78,7 @@ class StoredTree(Snapshot):
         self._id = id
 
     def entries(self) -> Iterator[tuple[str, bool]]:
-        return self._differences(None, self._id, "")
+        return self._differences(None)
 
     def link(self, path: str) -> str | None:
         mode, id = self._find(path)
@@ -91,8 +92,13 @@ class StoredTree(Snapshot):
         # A lookup in git's trees never crosses a link, so a hit needs no resolving.
         return self.content(path) or super().read(path)
 
+    def blob_id(self, path: str) -> pygit2.Oid | None:
+        """What `read` would give, without reading it."""
+        mode, id = self._find(self.resolve(path) or "")
+        return None if mode == FOLDER_MODE else id
+
     def differing_from(self, other: StoredTree) -> list[str]:
-        return [path for path, _ in self._differences(other._id, self._id, "")]
+        return [path for path, _ in self._differences(other._id)]
 
     def _list(self, id: pygit2.Oid | None) -> Listing:
         return self._repository.listing(id) if id else {}
@@ -103,24 +109,35 @@ class StoredTree(Snapshot):
             mode, id = self._list(id if mode == FOLDER_MODE else None).get(name, (0, None))
         return mode, id
 
-    def _differences(
-        self, old: pygit2.Oid | None, new: pygit2.Oid | None, prefix: str
-    ) -> Iterator[tuple[str, bool]]:
+    def _differences(self, base: pygit2.Oid | None) -> Iterator[tuple[str, bool]]:
         """The entries that differ, without opening folders that are the same."""
-        before, after = self._list(old), self._list(new)
-        for name in before.keys() | after.keys():
-            old_mode, old_id = before.get(name, (0, None))
-            new_mode, new_id = after.get(name, (0, None))
-            if old_id == new_id and (old_mode == LINK_MODE) == (new_mode == LINK_MODE):
-                continue
-            if FOLDER_MODE in (old_mode, new_mode):
-                yield from self._differences(
-                    old_id if old_mode == FOLDER_MODE else None,
-                    new_id if new_mode == FOLDER_MODE else None,
-                    f"{prefix}{name}/",
+        folders = [(base, self._id, "")]
+        seen = 0
+        while folders:
+            old, new, prefix = folders.pop()
+            before, after = self._list(old), self._list(new)
+            names = before.keys() | after.keys()
+            # A few tree objects that name one another can stand for billions of files.
+            if (seen := seen + len(names)) > MOST_TREE_ENTRIES:
+                raise UsageError(
+                    f"the commit has more than the limit of {MOST_TREE_ENTRIES:,} files and "
+                    "folders; compare one folder's checkouts with --no-index OLD NEW"
                 )
-            if old_mode not in (0, FOLDER_MODE) or new_mode not in (0, FOLDER_MODE):
-                yield prefix + name, new_mode == LINK_MODE
+            for name in names:
+                old_mode, old_id = before.get(name, (0, None))
+                new_mode, new_id = after.get(name, (0, None))
+                if old_id == new_id and (old_mode == LINK_MODE) == (new_mode == LINK_MODE):
+                    continue
+                if FOLDER_MODE in (old_mode, new_mode):
+                    folders.append(
+                        (
+                            old_id if old_mode == FOLDER_MODE else None,
+                            new_id if new_mode == FOLDER_MODE else None,
+                            f"{prefix}{name}/",
+                        )
+                    )
+                if old_mode not in (0, FOLDER_MODE) or new_mode not in (0, FOLDER_MODE):
+                    yield prefix + name, new_mode == LINK_MODE
 
 
 class FolderTree(Snapshot):

@@ -15,7 +15,8 @@ from gitverify.frontend.toolchain import Toolchain
 from gitverify.git.revisions import Revision
 from gitverify.pipeline.compare import compare
 from gitverify.pipeline.gate import Status, property_status, worst
-from gitverify.pipeline.properties.guard import Progress, recheck
+from gitverify.pipeline.judging import Progress
+from gitverify.pipeline.properties.guard import recheck
 from gitverify.pipeline.request import Request
 from gitverify.settings import PropertySettings
 from gitverify.sources import could_affect_c

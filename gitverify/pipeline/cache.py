@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +26,8 @@ Commits = list[str | None]
 _MOST_BYTES = 128 << 20
 _SHELVES = 64
 _BLOCK_BYTES = 4096
+_MISHAP = "the verifier stopped|the preprocessor failed|cannot copy its files"
+"""Causes that may lie in the machine, such as a full disk, and not in the change."""
 _UNHURRIED = 0.7
 """With this share of the budget left, no search was cut short, so more time would add nothing."""
 
@@ -95,7 +98,7 @@ class Cache:
         """Does nothing in a repository that cannot be written to."""
         functions, properties, time_left, basis = judgement
         entries: list[FunctionVerdict | PropertyVerdict] = [*functions, *properties]
-        if basis is None or any("the verifier stopped" in (e.reason or "") for e in entries):
+        if basis is None or any(re.search(_MISHAP, e.reason or "") for e in entries):
             return
         outcomes = [
             *(f.verdict for f in functions),

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
 from gitverify.frontend.edits import Edit, Gap
 from gitverify.frontend.impact import Impact
+from gitverify.pipeline.containment import Progress, Stopped, contained
 from gitverify.pipeline.identical import find_identical, settle
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.schedule import Schedule
 from gitverify.pipeline.subjects import PROVED, Subject
 from gitverify.pipeline.versions import Versions
 from gitverify.pipeline.workers import Workers
+from gitverify.sources import cannot_be_c, is_c
 from gitverify.tree import Change
 from gitverify.verdict import WORST_FIRST, FunctionVerdict, Verdict
 
@@ -24,10 +27,29 @@ def compare(
     change: Change,
     request: Request,
     deadline: Deadline,
-    progress: Callable[[int, int, str], None],
+    progress: Progress,
     if_affected: bool = False,
 ) -> list[FunctionVerdict]:
     """With `if_affected`, the request's function is passed over unless the change can reach it."""
+    work = partial(_compare, change, request, deadline, if_affected)
+    try:
+        return contained(work, deadline, progress)
+    except Stopped as stop:
+        changed = [file.new or file.old or "" for file in change.files]
+        paths = [*filter(is_c, changed)] or [path for path in changed if not cannot_be_c(path)]
+        paths = [*filter(request.selects, paths)] or paths or [""]
+        return _with_gaps(
+            [],
+            (
+                Gap(path, 1, request.function or Path(path).name, stop.reason, stop.remedy or "")
+                for path in paths[: 1 if request.function else None]
+            ),
+        )
+
+
+def _compare(
+    change: Change, request: Request, deadline: Deadline, if_affected: bool, progress: Progress
+) -> list[FunctionVerdict]:
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         versions = Versions(change, request, Path(scratch), deadline)
         configurations = {versions: ""} | {each: label for label, each in versions.variants()}

@@ -17,6 +17,7 @@ from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.edits import Edit
 from gitverify.frontend.tokens import LITERAL
 from gitverify.pipeline.callees import Callees
+from gitverify.pipeline.containment import Stopped, contained
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Misfit, Versions
 from gitverify.pipeline.workers import Workers
@@ -36,6 +37,16 @@ def exhibits(
 ) -> dict[Name, Exhibit]:
     """Of the first of `shown`, or else of every edit. Drawing has a budget of its own."""
     deadline = Deadline(request.budget)
+    try:
+        # Workers that end with the budget must leave time to hand over the other drawings.
+        return contained(lambda _: _exhibits(change, request, shown, deadline.share(0.9)), deadline)
+    except Stopped:
+        return {}
+
+
+def _exhibits(
+    change: Change, request: Request, shown: Sequence[Name] | None, deadline: Deadline
+) -> dict[Name, Exhibit]:
     found: dict[Name, Exhibit] = {}
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         versions = Versions(change, request, Path(scratch), deadline)

@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
+from gitverify.deadline import Deadline
+from gitverify.errors import UsageError
+from gitverify.settings import DEFAULT_CLAIMS, FILE_NAME
 from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Truth, Verdict
 
 _CLAIM_TRAILER = r"(?i)^Verify:[ \t]*equivalent[ \t]*$"
@@ -24,7 +27,19 @@ class Status(IntEnum):
 
 def find_claim(messages: Sequence[str], patterns: Sequence[str]) -> str | None:
     """The words that claim equivalence. Several commits claim it only if each of them does."""
-    claims = [_claim(message, patterns) for message in messages]
+
+    def search(_: object = None) -> list[str | None]:
+        return [_claim(message, patterns) for message in messages]
+
+    if set(patterns) <= set(DEFAULT_CLAIMS):
+        claims = search()
+    else:
+        from gitverify.pipeline.containment import Stopped, contained
+
+        try:
+            claims = contained(search, Deadline(0))
+        except Stopped:
+            raise UsageError(f"{FILE_NAME}: `claims`: a pattern takes too long to match") from None
     return claims[0] if claims and all(claims) else None
 
 

@@ -26,6 +26,7 @@ from gitverify.ir.spelling import c_expression
 from gitverify.ir.terms import Term, by_age, not_, var
 from gitverify.linearize.guards import Guard, find_guards, is_temporary, without_temporaries
 from gitverify.linearize.rewriting import Rewrite, prove
+from gitverify.pipeline.containment import Progress, contained
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.workers import Finished, Workers
 from gitverify.symbolic.scalars import scalar_graph
@@ -119,6 +120,17 @@ class _File:
 def linearize_file(
     tree: Tree, path: str, request: Request, deadline: Deadline, with_edits: bool
 ) -> Listing:
+    return contained(partial(_linearize_file, tree, path, request, deadline, with_edits), deadline)
+
+
+def _linearize_file(
+    tree: Tree,
+    path: str,
+    request: Request,
+    deadline: Deadline,
+    with_edits: bool,
+    progress: Progress,
+) -> Listing:
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         try:
             file = _File(tree, path, request, Toolchain(request.compiler), Path(scratch))
@@ -127,6 +139,7 @@ def linearize_file(
         names = [name for name in file.functions if request.function in (None, name)]
         if request.function is not None and not names:
             raise UsageError(f"no function `{request.function}` is defined in {path}")
+        progress(0, len(names), path)
         found: dict[str, list[Finding]] = {}
         skipped: dict[str, str] = {}
         with Workers(request.jobs, deadline) as workers:

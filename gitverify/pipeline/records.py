@@ -6,8 +6,6 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from pydantic import ValidationError
-
 from gitverify import __version__
 from gitverify.git.notes import read_note, update_note
 from gitverify.git.repository import Commit, Repository
@@ -129,5 +127,5 @@ def _scope(request: Request) -> list[str]:
 def _parse(line: str) -> _Record | None:
     try:
         return _Record.model_validate(json.loads(line))
-    except (json.JSONDecodeError, ValidationError):
+    except (ValueError, RecursionError):
         return None

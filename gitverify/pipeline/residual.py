@@ -17,6 +17,7 @@ from gitverify.frontend.program import SourceProgram
 from gitverify.frontend.toolchain import Toolchain
 from gitverify.ir.graph import Function
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, Program
+from gitverify.pipeline.containment import contained
 from gitverify.pipeline.request import Request
 from gitverify.tree import Change
 
@@ -84,6 +85,10 @@ def condition_of(subject: Subject, parent: Codebase, impact: Impact) -> Conditio
 
 def residual_of(change: Change, request: Request, form: Form) -> tuple[str, str | None]:
     """The text for the request's function, and a warning if it needs one."""
+    return contained(lambda _: _residual_of(change, request, form), Deadline(request.budget))
+
+
+def _residual_of(change: Change, request: Request, form: Form) -> tuple[str, str | None]:
     from gitverify.diff.automaton import assumption_automaton
     from gitverify.diff.drawing import as_dot, condition_drawings
     from gitverify.diff.listing import listing

@@ -41,9 +41,11 @@ _STACK_BYTES = 512 << 20
 _WATCH_SECONDS = 0.05
 _OUT_OF_MEMORY_STATUS = 75
 _HEADER_BYTES = 8
+_MOST_REMOVALS = 10
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 Job = Callable[[], Iterable[Any]]
+_pipe_to_parent = -1
 
 
 class Finished(NamedTuple):
@@ -151,8 +153,28 @@ class Workers:
         _, status = os.waitpid(worker.pid, 0)
         self._selector.unregister(worker.pipe)
         os.close(worker.pipe)
-        shutil.rmtree(worker.scratch, ignore_errors=True)
+        _remove(worker.scratch)
         return os.waitstatus_to_exitcode(status)
+
+
+def tell(item: object) -> None:
+    """From inside a job, this is the same as yielding the item."""
+    payload = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+    with open(_pipe_to_parent, "wb", closefd=False) as stream:
+        stream.write(len(payload).to_bytes(_HEADER_BYTES) + payload)
+
+
+def _remove(scratch: str) -> None:
+    """A dead worker's own workers can go on writing there until they notice."""
+    for _ in range(_MOST_REMOVALS):
+        shutil.rmtree(scratch, ignore_errors=True)
+        if not os.path.exists(scratch):
+            return
+        time.sleep(_WATCH_SECONDS)
+
+
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT
 
 
 def _take_items(received: bytearray) -> Iterator[Any]:
@@ -179,38 +201,35 @@ def _flush_output() -> None:
 
 def _work(job: Job, pipe: int, scratch: str, parent: int, memory_limit: int) -> NoReturn:
     """Run the job on a thread with a deep stack, and keep watch until the parent kills us."""
+    global _pipe_to_parent
     try:
+        _pipe_to_parent = pipe
+        memory_limit += _peak_memory()
         os.setpgid(0, 0)
         gc.freeze()  # Collecting the parent's objects would copy their pages.
         tempfile.tempdir = os.environ["TMPDIR"] = scratch
         sys.setrecursionlimit(_RECURSION_LIMIT)
         threading.stack_size(_STACK_BYTES)
-        threading.Thread(target=_run, args=(job, pipe), daemon=True).start()
+        threading.Thread(target=_run, args=(job,), daemon=True).start()
         while os.getppid() == parent:
             # An rlimit would be inherited, and sanitizers reserve terabytes of address space.
-            if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT > memory_limit:
+            if _peak_memory() > memory_limit:
                 os._exit(_OUT_OF_MEMORY_STATUS)
             time.sleep(_WATCH_SECONDS)
-        shutil.rmtree(scratch, ignore_errors=True)
+        _remove(scratch)
         os.killpg(0, signal.SIGKILL)
     finally:
         os._exit(1)
 
 
-def _run(job: Job, pipe: int) -> None:
-    with suppress(BrokenPipeError), open(pipe, "wb", closefd=False) as stream:
-
-        def send(item: object) -> None:
-            payload = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
-            stream.write(len(payload).to_bytes(_HEADER_BYTES) + payload)
-            stream.flush()
-
+def _run(job: Job) -> None:
+    with suppress(BrokenPipeError):
         cause = None
         try:
             for item in job():
-                send(item)
+                tell(item)
         except UsageError as error:
-            send(error)
+            tell(error)
         except OutOfTime:
             cause = OUT_OF_TIME
         except MemoryError:
@@ -220,4 +239,4 @@ def _run(job: Job, pipe: int) -> None:
                 sys.excepthook(type(error), error, error.__traceback__)
             cause = f"{type(error).__name__}: {error}"
         _flush_output()
-        send(Finished(cause))
+        tell(Finished(cause))

@@ -18,6 +18,7 @@ from gitverify.ir.graph import Call, Fault, written
 from gitverify.ir.problem import Problem
 from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.sorts import INTEGER
+from gitverify.limits import capped
 
 _FLAGS = "-O0", "-w", "-ffp-contract=off", "-fno-builtin", "-fsanitize-undefined-trap-on-error"
 _CHECKS = "signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow"
@@ -132,9 +133,10 @@ def _compile_and_run(
     with tempfile.TemporaryDirectory(prefix="gitverify-") as folder:
         program = Path(folder, "replay")
         built = subprocess.run(
-            [*command, "-pipe", "-x", "c", "-", "-o", program, "-lm"],
+            capped([*command, "-pipe", "-x", "c", "-", "-o", str(program), "-lm"]),
             input=text.encode("latin-1"),
-            capture_output=True,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
             timeout=deadline.left + _SPARE_SECONDS,
         )
         if built.returncode:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,13 @@ from gitverify.deadline import Deadline
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.properties.reach import affected, mentions_parent
 from gitverify.frontend.toolchain import Toolchain
+from gitverify.pipeline.containment import Progress, Stopped, contained
 from gitverify.pipeline.properties.checking import Check, run_checks
 from gitverify.pipeline.properties.task import Task
 from gitverify.pipeline.request import Request
 from gitverify.settings import PropertySettings, Settings
 from gitverify.tree import Change, FileChange
 from gitverify.verdict import Grounds, PropertyVerdict, Truth
-
-Progress = Callable[[int, int, str], None]
 
 
 def check_all(
@@ -48,6 +48,28 @@ def recheck(
 
     `in_hindsight`, they were declared later, and one that does not fit the code yet is left out.
     """
+    work = partial(_recheck, change, before, request, deadline, in_hindsight)
+    try:
+        return contained(work, deadline, progress)
+    except Stopped as stop:
+        declared = {each.name: each for each in (*before.property, *request.settings.property)}
+        return [
+            PropertyVerdict(
+                name=name, file=each.file, new=Truth.UNKNOWN, reason=stop.reason, remedy=stop.remedy
+            )
+            for name, each in declared.items()
+            if _is_selected(each, request)
+        ]
+
+
+def _recheck(
+    change: Change,
+    before: Settings,
+    request: Request,
+    deadline: Deadline,
+    in_hindsight: bool,
+    progress: Progress,
+) -> list[PropertyVerdict]:
     earlier, current = (
         {each.name: each for each in settings.property if _is_selected(each, request)}
         for settings in (before, request.settings)
