@@ -193,16 +193,16 @@ def test_a_c_library_uses_its_own_headers_and_this_targets_files(tmp_path):
     target = Toolchain(("cc",)).architecture
     files = {
         **{f"include/{name}.h": "" for name in ("stdio", "stdlib")},
-        "include/stddef.h": "#define __NEED_size_t\n#include <bits/alltypes.h>",
-        "include/alltypes.h.in": "TYPEDEF unsigned _Addr size_t;\nTYPEDEF int unasked_t;\n",
+        "include/stddef.h": "#define __NEED_uintptr_t\n#include <bits/alltypes.h>",
+        "include/alltypes.h.in": "TYPEDEF unsigned _Addr uintptr_t;\nTYPEDEF int unasked_t;\n",
         f"arch/{target}/bits/alltypes.h.in": "#define _Addr long\n",
         "arch/or1k/bits/alltypes.h.in": "#define _Addr short\n",
-        "src/a.c": "#include <stddef.h>\nsize_t g(void);",
+        "src/a.c": "#include <stddef.h>\nuintptr_t g(void);",
         **{f"src/{folder}g.c": "long g(void) {}" for folder in ("", "or1k/", f"{target}/")},
     }
     codebase = codebase_of(files, tmp_path)
     unit = codebase.unit("src/a.c")
-    assert unit.declarations("size_t")[0].text == "typedef unsigned long size_t;"
+    assert unit.declarations("uintptr_t")[0].text == "typedef unsigned long uintptr_t;"
     assert not unit.is_typedef("unasked_t")
     assert codebase.definition("g", unit)[0].path == f"src/{target}/g.c"
 

@@ -12,7 +12,7 @@ from gitverify.frontend.tokens import LITERAL
 
 _LITERAL = LITERAL.replace(r"\\.", r"\\[\s\S]")  # In a source file it can span lines.
 _COMMENT = re.compile(rf"/\*[\s\S]*?\*/|//(?:.*\\\n)*.*|{_LITERAL}|\\\n")
-_DIRECTIVE = re.compile(r"\n[ \t\f\0]*#[ \t\0]*(\w+)(.*)")
+_DIRECTIVE = re.compile(r"\n[ \t\f\v\0]*(?:#|%\0*:|\?\?=)[ \t\f\v\0]*(\w[\w\0]*)(.*)")
 _HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _INDIRECT_NAME = re.compile(r'"([\w./-]+\.(?:h|c|inc|def))"|<([\w./-]+\.h)>')
 _PROTOTYPE = re.compile(
@@ -42,7 +42,8 @@ class Branch(NamedTuple):
 
 class SourceFile:
     def __init__(self, content: bytes) -> None:
-        self.text = re.sub(r"\r\n?", "\n", content.removeprefix(BOM_UTF8).decode("latin-1"))
+        text = re.sub(r"\r\n?", "\n", content.removeprefix(BOM_UTF8).decode("latin-1"))
+        self.text = re.sub(r"\\[ \t\f\v]+\n", r"\\\n", text)  # Compilers splice these lines too.
         self.digest = blake2b(self.text.encode("latin-1"), digest_size=10).hexdigest()
         self.includes: list[Include] = []
         self.branches: list[Branch] = []
@@ -79,7 +80,7 @@ class SourceFile:
         opened: list[Branch] = []
         line = counted = 0
         for match in _DIRECTIVE.finditer(self.code):
-            word, rest = match[1], match[2].replace(_JOIN, " ")
+            word, rest = match[1].replace(_JOIN, ""), match[2].replace(_JOIN, " ")
             line += sum(self.code.count(end, counted, match.end()) for end in ("\n", _JOIN))
             counted = match.end()
             first = line - match[0].count(_JOIN)
@@ -90,8 +91,8 @@ class SourceFile:
                 probe = f"__gitverify_{self.digest}_{first}"
                 opened.append(Branch(first, 0, " ".join([f"#{word}", *rest.split()]), probe))
                 self._rewrites[line] = f"{{}}\n#define {probe} taken{probe}\n#line {line + 1}"
-            elif (word == "line" or word.isdigit()) and first == line:
-                self._rewrites[line] = ""
+            elif word == "line" or word.isdigit():  # It could pass code off as the system's.
+                self._rewrites |= dict.fromkeys(range(first, line + 1), "")
             self.embeds |= word == "embed"
             if word in ("include", "include_next", "import"):
                 if named := _HEADER_NAME.match(rest):

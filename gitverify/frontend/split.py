@@ -116,7 +116,7 @@ class _Splitter:
                     break
         elif arguments == [""]:
             self.pack = None
-        if size := re.match(r"0[xX][\da-fA-F]+|[1-9]\d*|0", arguments[-1]):
+        if size := re.match(r"0[xX][0-9a-fA-F]+|[1-9][0-9]{0,8}|0", arguments[-1]):
             self.pack = int(size[0], 0) or None
 
 

@@ -16,10 +16,10 @@ _WORD = (
     r"|\.?\d(?:[eEpP][+-]|[\w.]|'\w)*"
     r"|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S"
 )
-TOKEN = re.compile(rf"#.*|\n|{_WORD}", re.ASCII)
-"""Matches a directive, a line's end or a token."""
+TOKEN = re.compile(rf"\n(?:[ \t]*#.*)?|{_WORD}", re.ASCII)
+"""Matches a token, or a line's end with any directive that follows it."""
 WORD = re.compile(_WORD, re.ASCII)
-MARKER = re.compile(r'# (\d+) "(.*)"([ \d]*)')
+MARKER = re.compile(r'# ([0-9]{1,10}) "(.*)"([ \d]*)')
 _DIRECTIVE = re.compile(r"\n[ \t]*#.*")
 
 ATTRIBUTE_WORDS = frozenset({"__attribute__", "__attribute", "__declspec", "_Alignas", "alignas"})
@@ -60,12 +60,12 @@ def tokenize(declaration: Located) -> list[Token]:
     file, line = declaration.file, declaration.line
     tokens = []
     for text in TOKEN.findall(declaration.text):
-        if text == "\n":
-            line += 1
-        elif text[0] != "#":
+        if text[0] != "\n":
             tokens.append(Token(text, file, line))
-        elif marker := MARKER.match(text):
+        elif marker := MARKER.match(text, 1):
             file, line = marked_path(marker[2]), int(marker[1]) - 1
+        else:
+            line += 1
     return tokens
 
 
@@ -81,8 +81,8 @@ def without_directives(text: str) -> str:
 @lru_cache(maxsize=4096)
 def marked_path(spelling: str) -> str:
     """The path that a line marker spells as the inside of a C string."""
-    unescaped = spelling.encode("latin-1").decode("unicode_escape")
-    return posixpath.normpath(os.fsdecode(unescaped.encode("latin-1")))
+    unescaped = spelling.encode("latin-1").decode("unicode_escape", "ignore")
+    return posixpath.normpath(os.fsdecode(unescaped.encode("latin-1", "replace")))
 
 
 def is_name(word: str) -> bool:
