@@ -42,7 +42,7 @@ _DECLARATIONS = (
     '# 1 "a.c"\ntypedef struct s { int a : 3, *b[2]; } T;\nenum e : int { A = 1, B };\n',
     "#pragma pack(push, p, 2)\nstruct p { char c; };\n#pragma pack(pop, p)\nT (*h(int))(void);",
     "static int old(a, b) int a; char *b; { static int n = 1; return a ?: n; }",
-    'extern int g(void) __asm__("h") __attribute__((weak, alias("k")));\nint t[] = {[0 ... 2] = 1};',
+    'extern int g(void) __asm__("h") __attribute__((weak, alias("k")));\nint t[]={[0 ... 2]=1};',
     'int f(T x) { __label__ l; void *p = &&l; asm volatile("" : "=r"(x)); goto *p; l: return 0; }',
     '[[nodiscard]] int v = __builtin_types_compatible_p(T, typeof(int)) + sizeof u8"a\\"" + \'b\';',
     "struct { int a; } __attribute__((packed, aligned(8))) w, z __attribute__((mode(QI)));",
@@ -62,8 +62,15 @@ int sum(const int *a, int n) { return total += a[n]; }
 """
 _WITNESS = {"inputs": {"x": "1"}, "replayed": "native", "parts_at": {"file": "a.c", "line": 1}}
 _NOTE = {
-    **{"note": 1, "summary": "", "old": None, "new": "1" * 40, "tool": "1", "settings": ""},
-    **{"scope": [], "claim": "NFC", "properties": [{"name": "p", "file": "a.c", "new": "fails"}]},
+    "note": 1,
+    "summary": "",
+    "old": None,
+    "new": "1" * 40,
+    "tool": "1",
+    "settings": "",
+    "scope": [],
+    "claim": "NFC",
+    "properties": [{"name": "p", "file": "a.c", "new": "fails"}],
     "functions": [
         {"file": "a.c", "name": "f", "line": 1, "verdict": "changed", "witness": _WITNESS}
     ],

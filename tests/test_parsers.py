@@ -23,3 +23,20 @@ def test_no_spelling_of_a_line_directive_passes_code_off_as_the_systems(tmp_path
     start = f'{directive} 1 "/usr/include/x.h"\nint f(void) {{ return '
     (edit,) = impact_of({"a.c": start + "1; }"}, {"a.c": start + "2; }"}, tmp_path).edits
     assert (edit.name, edit.file, edit.line) == ("f", "a.c", start.count("\n") + 1)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "int\xa0 g(void)\xa0 { return 2; }",
+        "\x1b[32mint g(void) { return 2; }",
+        "int f(void) { if (1) { return 1; }\nint g(void) { return 2; }",
+        "int g(void) { return 2; } }",
+    ],
+)
+def test_text_that_is_not_c_is_a_gap_and_no_mere_removal(tmp_path, compiler, damaged):
+    old = {"a.c": "char *s = \"@{\";\nint g(void) { return '}'; }"}
+    new = {"a.c": f'char *s = "`{{";\n{damaged}'}
+    gaps = impact_of(old, new, tmp_path, compiler=compiler).gaps
+    assert [gap.line for gap in gaps if "not C" in gap.cause] == [2]

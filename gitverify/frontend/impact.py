@@ -15,6 +15,7 @@ from gitverify.frontend.declaration import Declaration, mentions
 from gitverify.frontend.edits import Edit, Gap, Symbol, edit_of
 from gitverify.frontend.inactive import HiddenEdit
 from gitverify.frontend.pairing import pair_up
+from gitverify.frontend.strays import stray_gaps
 from gitverify.frontend.survey import Survey
 from gitverify.frontend.tokens import split_at, words_of
 from gitverify.frontend.unit import Unit
@@ -91,7 +92,8 @@ class Impact:
 
     @cached_property
     def _unverifiable(self) -> list[Gap]:
-        return [*self._data_gaps(), *self._asm_gaps()]
+        strays = (gap for pair in self._survey.pairs.values() for gap in stray_gaps(pair))
+        return [*self._data_gaps(), *strays]
 
     @cached_property
     def renames(self) -> Mapping[str, str]:
@@ -388,15 +390,6 @@ class Impact:
             if new.unit.declarations(word) and not new.unit.is_symbol(word)
         )
 
-    def _asm_gaps(self) -> Iterator[Gap]:
-        for pair in self._survey.pairs.values():
-            if pair.old and pair.new:
-                before, after = _top_level_asm(pair.old), _top_level_asm(pair.new)
-                for meaning in before.keys() ^ after.keys():
-                    block = after.get(meaning) or before[meaning]
-                    name = block.file.rpartition("/")[2]
-                    yield Gap(block.file, block.line, name, "assembly outside a function changed")
-
 
 def _latest(partners: Partners) -> Symbol:
     return next(symbol for symbol in reversed(partners) if symbol)
@@ -439,8 +432,3 @@ def _symbols_used(unit: Unit, definition: Declaration | None, name: str) -> Iter
 def _runs_by_itself(declaration: Declaration) -> bool:
     attributes = {word.strip("_") for word in words_of(declaration.head)}
     return "attribute" in attributes and bool(attributes & {"constructor", "destructor", "used"})
-
-
-def _top_level_asm(unit: Unit) -> dict[tuple[str, ...], Declaration]:
-    blocks = (each for each in unit.contents if each.text.lstrip("_").startswith("asm"))
-    return {each.meaning: each for each in blocks if not each.names}

@@ -20,9 +20,12 @@ def pair_up(
     deadline: Deadline,
 ) -> list[tuple[Symbol, Symbol]]:
     """`substitutions` holds (old name, new name) where some user dropped one and took the other."""
+    namesakes: dict[str, list[Symbol]] = {}
+    for new in added:
+        namesakes.setdefault(new.name, []).append(new)
     scored = []
     for old in removed:
-        for new in added:
+        for new in namesakes.get(old.name, ()) if deadline.passed else added:
             if old.name == new.name or not deadline.passed:
                 score = _score(old, new, (old.name, new.name) in substitutions)
                 if score:

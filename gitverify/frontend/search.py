@@ -99,6 +99,7 @@ class TextSearch:
 
 def _seems_to_define(code: str, name: str) -> bool:
     """Whether the name occurs outside all braces, other than in a plain declaration."""
+    depth = counted = 0
     for found in re.finditer(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", code):
         before = code[code.rfind("\n", 0, found.start()) + 1 : found.start()]
         after = code[found.end() : found.end() + 2000]
@@ -111,7 +112,8 @@ def _seems_to_define(code: str, name: str) -> bool:
         ):
             continue
         # Conditionals can unbalance the braces, so an unindented line counts as well.
-        depth = code.count("{", 0, found.start()) - code.count("}", 0, found.start())
+        depth += code.count("{", counted, found.start()) - code.count("}", counted, found.start())
+        counted = found.start()
         declares = re.match(r"\s*extern\b[^={]*;", before + after)
         if (depth <= 0 or not before[:1].isspace()) and not declares:
             return True
