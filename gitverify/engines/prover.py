@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import count
 from math import inf
@@ -15,6 +16,7 @@ from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.errors import OutOfTime, Unsupported
+from gitverify.ir.components import components
 from gitverify.ir.graph import Assign, Call, Function
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import STRING_PREFIX
@@ -26,6 +28,7 @@ from gitverify.symbolic.inline import Policy, flatten
 
 _SAME_LOOPS = Tactic(guesses=False)
 _LONGEST_COPYING = 10
+_NEAR_FUNCTIONS = 12
 _DEPTHS = (12, 34, 66)
 _MOST_ITERATIONS = 3000
 _UNFOLDINGS = ((2, 1), (1, 2), (3, 1), (2, 2), (3, 2))
@@ -66,8 +69,8 @@ class Prover:
         shallow, relating, deep = self._shallow, self._relating, self._deep
         yield Attempt(shallow, _SAME_LOOPS, 0.3)
         if not self._problem.refinement:
-            yield Attempt(relating, Tactic(), 0.25)
-            yield Attempt(relating, _DEPTHS[-1], 0.4)
+            yield Attempt(relating, _DEPTHS[-1], 0.45)
+            yield Attempt(relating, Tactic(), 0.7)
         yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 0.25)
         yield Attempt(shallow, Tactic(), 0.4)
         yield Attempt(deep, Tactic(unrolls=16), 0.5)
@@ -159,14 +162,6 @@ class Prover:
             for call in _calls(flow.function)
         )
 
-    @property
-    def meets_recursion(self) -> bool:
-        """Whether a run reaches a recursion that does not become a loop."""
-        try:
-            return any(flow.function.recurses for flow in self._deep())
-        except Unsupported:
-            return False
-
     def _unfolded(self, depths: tuple[int, int]) -> list[Flow]:
         """For recursions that do not keep step: one version is unfolded further than the other."""
         key = self._runs[-1].function.key
@@ -185,6 +180,21 @@ def _unroll(depth: int) -> Strategy:
         unroll(product, ready)
 
     return strategy
+
+
+def meets_recursion(run: Run) -> bool:
+    """Whether a function near the run's entry can reach itself."""
+    callees: dict[str, list[str]] = {}
+
+    def called(key: str) -> list[str]:
+        with suppress(Unsupported):
+            is_near = len(callees) < _NEAR_FUNCTIONS
+            function = run.function if not callees else is_near and run.program.function(key)
+            callees[key] = [call[0] for call in _calls(function)] if function else []
+        return callees.setdefault(key, [])
+
+    cycles = components([run.function.key], called)
+    return any(len(keys) > 1 or keys[0] in callees[keys[0]] for keys in cycles)
 
 
 def telling(failure: Unproved | Unsupported) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gitverify.check.product import Product, Unproved
 from gitverify.deadline import Deadline
-from gitverify.engines.prover import Prover, telling
+from gitverify.engines.prover import Prover, meets_recursion, telling
 from gitverify.errors import OutOfTime, Unsupported
 from gitverify.interpreter.case import Case
 from gitverify.ir.problem import Problem
@@ -89,10 +89,10 @@ class Proofs:
         )
         if self._size >= _LARGE:
             yield by_regions, 0.6
-        elif may_use_horn and self._whole.meets_recursion:
+        elif may_use_horn and any(map(meets_recursion, self._problem.runs)):
             yield from ((self._by_lockstep, 0.1), (self._by_horn, 0.7))
             may_use_horn = False
-        yield self._by_lockstep, 0.7
+        yield self._by_lockstep, 0.8
         if self._size < _LARGE:
             yield by_regions, 0.5
         if self._problem.refinement and self._size < _LARGE:

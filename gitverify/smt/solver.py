@@ -19,6 +19,8 @@ from gitverify.smt.integers import Integers
 from gitverify.smt.memory import WRITES, lemmas
 from gitverify.smt.printer import Printer, Reading, Topic
 
+_BIT_OPS = ("band", "bor", "bxor", "shl", "shr")
+_SECONDS_A_TERM = 0.0001
 _FEW_TERMS = 200
 _FIRST_SLICE = 0.15
 _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
@@ -27,6 +29,7 @@ _wasted = [0.0, 0.0]
 _NOT_BITS = re.compile(r"declare-sort|FloatingPoint")
 _outside: list[Callable[[str, float], str]] = []
 _STANDARD = "(set-option :produce-models true)(set-logic ALL)"
+_NOT_LINEAR = re.compile(r"\(\* [a-z]|\((?:div|mod) \w+ [a-z]")
 _PREPARE = "simplify propagate-values solve-eqs"
 
 
@@ -63,10 +66,7 @@ def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
     hard = any(map(is_hard, terms))
     if any(term.sort is INTEGER for term in terms):
         return [Reading(True, 1, 1, 0)]
-    mixes_bits = any(
-        term.op in ("band", "bor", "bxor", "shl", "shr") and term.args[1].op != "const"
-        for term in terms
-    )
+    mixes_bits = any(term.op in _BIT_OPS and term.args[1].op != "const" for term in terms)
     bits, numbers = Reading(False, 1, 1, int(care > Care.INTEGERS)), Reading(True, 1, 1, 0)
     readings = [bits, numbers] if mixes_bits else [numbers, bits]
     readings.sort(key=lambda reading: _wasted[reading.integers] // _FIRST_SLICE)
@@ -94,13 +94,16 @@ def solve(
     parts = [formula, *lemmas(terms)]
     readings = _readings(terms, care)
     best = Answer("unknown")
-    seconds = _FIRST_SLICE
+    seconds = max(_FIRST_SLICE, len(terms) * _SECONDS_A_TERM)
+    is_plain = not any(term.op in _BIT_OPS or term.sort.kind == "float" for term in terms)
     while readings and not deadline.passed:
         for reading in list(readings):
             if reading not in readings or deadline.passed:
                 continue
             printer = (Integers if reading.integers else BitVectors)(reading)
-            limit = deadline.left if len(readings) == 1 else min(seconds, deadline.left)
+            # Where nothing looks at bits, bit-vectors seldom win.
+            own = seconds * (3 if reading.integers else 0.5) if is_plain else seconds
+            limit = deadline.left if len(readings) == 1 else min(own, deadline.left)
             shown = parts if reading.memory else parts[:1]
             answer = ask(printer, shown, wanted, limit, with_reads)
             if answer.status == "unsat":
@@ -113,7 +116,7 @@ def solve(
             elif answer.exact is False:
                 readings.remove(reading)
             elif reading.memory == 1:
-                _wasted[reading.integers] += limit
+                _wasted[reading.integers] += 0 if is_plain else limit
         seconds *= 4
     return best
 
@@ -170,6 +173,9 @@ def _run(printer: Printer, script: str, wanted: Sequence[str], seconds: float) -
 
 
 def _tactic(printer: Printer, script: str) -> str:
+    if printer.reading.integers and not _NOT_LINEAR.search(script):
+        # z3's older arithmetic solver is about twice as fast on these.
+        return f"(then {_PREPARE} (or-else (using-params smt :arith.solver 2 :relevancy 0) smt))"
     if printer.reading.integers or "(declare-sort" in script or not printer.reading.arithmetic:
         return f"(then {_PREPARE} smt)"
     if "FloatingPoint" in script:

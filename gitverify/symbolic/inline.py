@@ -69,8 +69,6 @@ class _Frame(NamedTuple):
 
 
 class Flat(Function):
-    recurses = False
-    """Whether it stands for calls, other than tail calls, of a function by itself."""
     bodiless: frozenset[str] = frozenset()
     """Callees that have no body in this version, whatever they have in another."""
 
@@ -141,7 +139,6 @@ class _Inliner:
         key = call.callee.value
         nested = caller.stack.count(key)
         loops = is_tail and policy.loop_tail_calls and key == caller.function.key
-        self.flat.recurses |= bool(nested) and not loops
         if policy.opaque(key):
             wanted = len(caller.stack) <= policy.levels or policy.prefers(key)
             wanted = wanted and len(self.flat.edges) < policy.room
