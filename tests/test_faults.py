@@ -11,7 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from projects import codebase_of
 
+from gitverify.errors import Unsupported
 from gitverify.limits import MOST_SOURCE_MEGABYTES
 
 OLD = "int f(int x) { return x; }\n"
@@ -203,6 +205,16 @@ def test_a_damaged_ref_or_object_is_named(repo):
     assert "an object is damaged" in repo.verify("HEAD").stderr
 
 
+def test_a_partial_clone_fetches_the_c_that_it_needs_and_no_asset(repo):
+    repo.commit({"a.c": '#include "a.h"\n' + OLD, "a.h": "int g;"})
+    repo.commit({"a.c": '#include "a.h"\n' + NEW, "film.png": "new"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = repo.clone("partial", "--filter=blob:none", "--no-checkout")
+    assert clone.verdicts("HEAD") == {"f": "changed"}
+    missing = clone.git("rev-list", "--objects", "--missing=print", "HEAD").split()
+    assert f"?{repo.git('rev-parse', 'HEAD:film.png')}" in missing
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -216,6 +228,22 @@ def test_what_speaks_to_the_assembler_or_linker_is_not_run_natively(repo, source
     assert only_function(repo)["witness"]["replayed"] == "interpreter"
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize(("path", "flag"), [("a.c", "-D@flags.c"), ("@flags.c", "-DA")])
+def test_a_tracked_file_is_never_read_as_compiler_flags(tmp_path, compiler, path, flag):
+    files = {
+        "flags.c": "X -DSMUGGLED",
+        path: '#if 0\n#include "flags.c"\n#endif\n#ifdef SMUGGLED\nint smuggled;\n#endif',
+        "compile_commands.json": json.dumps([{"directory": "/", "file": path, "command": flag}]),
+    }
+    codebase = codebase_of(files, tmp_path, compiler)
+    if path == "a.c":
+        assert not codebase.unit(path).declarations("smuggled")
+    else:
+        with pytest.raises(Unsupported, match="starts with @"):
+            codebase.unit(path)
+
+
 def test_a_relative_compiler_is_the_users_and_not_the_commits(repo):
     edit(repo)
     repo.write({"tools/cc": Path(shutil.which("cc"))})
@@ -223,7 +251,7 @@ def test_a_relative_compiler_is_the_users_and_not_the_commits(repo):
 
 
 def test_odd_file_names_and_encodings_reach_the_report_and_the_note(repo):
-    names = ["-o x.c", "@list.c", 'a"b\\c\n.c', "a:b.c", "\x1b[31m.c"]
+    names = ["-o x.c", 'a"b\\c\n.c', "a:b.c", "\x1b[31m.c"]
     names += ["caf\udce9.c"] * (sys.platform == "linux")
     for source in (OLD, NEW):
         saved = b"\xef\xbb\xbf/* caf\xe9 */\r\n" + source.strip().encode()

@@ -16,6 +16,7 @@ from gitverify.tree import Tree
 
 _PLACES = ("compile_commands.json", "build/compile_commands.json")
 _OPTION = re.compile(r"(-I|-isystem|-iquote|-idirafter|-D|-U|-include(?!-))(.*)", re.DOTALL)
+_MACRO = re.compile(r"[A-Za-z_$][^\0\r\n]*\Z")
 _STANDARD = re.compile(r"-std=(?:c|gnu|iso9899:)\d\w+|-ansi")
 # A pull request can supply the database, so it cannot open up just any folder of the machine.
 _HEADER_FOLDER = re.compile(r"^/(?:.*/)?(?:include|inc|headers)(?:/|$)", re.IGNORECASE)
@@ -69,7 +70,8 @@ class CompileCommands:
             if f"{place}/".startswith(posixpath.join(root, "")):
                 place = posixpath.relpath(place, root or ".")
             if option in ("-D", "-U", ""):
-                flags.append(option + value)
+                # The driver hands `-D@x` on as `-D @x`, which reads more flags from the file x.
+                flags += [option + value] if not option or _MACRO.match(value) else []
             elif option == "-include":
                 forced.append(value if tree.read(place) is None and "/" not in value else place)
             elif is_inside(place) or _HEADER_FOLDER.search(place):

@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import pygit2
 
@@ -141,9 +141,12 @@ class Repository:
         return self._object(id).read_raw()
 
     def _listing(self, id: pygit2.Oid) -> Listing:
+        tree = self._object(id)
+        if not isinstance(tree, pygit2.Tree):
+            raise UsageError(f"object {str(id)[:12]} should be a folder and is not; run `git fsck`")
         return {
             os.fsdecode(entry.raw_name or b""): (entry.filemode, entry.id)
-            for entry in cast(pygit2.Tree, self._object(id))
+            for entry in tree
             if entry.filemode != SUBMODULE_MODE
         }
 
