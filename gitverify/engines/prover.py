@@ -29,6 +29,7 @@ from gitverify.symbolic.inline import Policy, flatten
 _SAME_LOOPS = Tactic(guesses=False)
 _LONGEST_COPYING = 10
 _NEAR_FUNCTIONS = 12
+_UNEVEN_LEVELS = 4
 _DEPTHS = (12, 34, 66)
 _MOST_ITERATIONS = 3000
 _UNFOLDINGS = ((2, 1), (1, 2), (3, 1), (2, 2), (3, 2))
@@ -123,7 +124,7 @@ class Prover:
         uneven: set[str] = set()
         entries = {run.function.key for run in self._runs}
         policy = self._base._replace(prefers=uneven.__contains__, loop_tail_calls=True)
-        for _ in range(4):
+        for _ in range(_UNEVEN_LEVELS if self._problem.refinement else 0):
             first, *others = self._calls(policy._replace(loop_tail_calls=False))
             found = {c[0] for other in others for c in first | other if first[c] != other[c]}
             if found <= uneven | entries:
