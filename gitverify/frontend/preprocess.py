@@ -141,6 +141,8 @@ class Run:
         finally:
             timer.cancel()
             timer.join()
+        # Left to the end of a run, hundreds of copies would take seconds beyond the budget.
+        shutil.rmtree(self._work / "tree")
         try:
             self._work.rename(self._result)
         except OSError:  # Another worker has finished the same run.

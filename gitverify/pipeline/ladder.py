@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from gitverify.pipeline.portfolio import Portfolio
 
 _GLANCE_SECONDS = 0.3
+_HUGE_NODES = 4000
+_SECONDS_A_NODE = 0.0005
 _MENDING_SECONDS = 0.02
 SIGNATURE = "signature"
 """The method of a verdict that rests on the parameter list alone."""
@@ -77,6 +79,10 @@ class Ladder:
         if allows(self._verifier, "auto"):
             yield from map(self._refuted, self._search.fuzzed())
         if allows(self._verifier, "auto", "lockstep"):
+            # Lowering a huge function uses the slice up, and a later job would lower it again.
+            nodes = len(self._search.problem.runs[-1].function.edges)
+            if nodes > _HUGE_NODES:
+                deadline = self._budget.within(nodes * _SECONDS_A_NODE)
             yield self._proved(self._proofs.quickly(deadline))
 
     def prove(self, deadline: Deadline) -> Iterator[FunctionVerdict]:

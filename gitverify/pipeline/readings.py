@@ -13,6 +13,7 @@ from functools import cached_property
 from posixpath import dirname
 from typing import IO
 
+from gitverify.limits import MOST_SOURCE_MEGABYTES
 from gitverify.pipeline.host import digest, included_names
 from gitverify.sources import cannot_be_c
 from gitverify.tree import Change, Tree
@@ -81,7 +82,8 @@ class _Watched:
 
     def read(self, path: str) -> bytes | None:
         content = self._tree.read(path)
-        self._note(path, digest(content), included_names(content or b""))
+        is_compiled = content and len(content) <= MOST_SOURCE_MEGABYTES << 20
+        self._note(path, digest(content), included_names(content or b"") if is_compiled else ())
         return content
 
     @cached_property
