@@ -7,6 +7,8 @@ from collections.abc import Sequence
 MOST_TREE_ENTRIES = 500_000
 MOST_SOURCE_MEGABYTES = 32
 """For one file, and for the preprocessor's output on one unit."""
+MOST_LOADED_MEGABYTES = 256
+"""A changed C file past this is not even read from git, and the commit is refused."""
 COMPILER_MEGABYTES = 2048
 COMPILER_SECONDS = 20
 

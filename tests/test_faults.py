@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 from projects import codebase_of
 
-from gitverify.errors import Unsupported
+from gitverify.errors import Unsupported, UsageError
+from gitverify.git.repository import Repository
+from gitverify.git.revisions import committed
 from gitverify.limits import MOST_SOURCE_MEGABYTES
 
 OLD = "int f(int x) { return x; }\n"
@@ -116,6 +118,19 @@ def test_a_killed_reader_gives_unknown_which_is_not_kept(repo, scratch):
     assert not list(repo.path.glob(".git/gitverify/cache/*/*"))
 
 
+@needs_proc
+def test_the_work_of_a_crashed_worker_is_taken_up_again(repo, scratch):
+    edit(repo)
+    mark = stalling_compiler(repo, REPLAYING)
+    with start(repo) as run:
+        until(mark.exists)
+        mark.with_name("cc").unlink()
+        mark.with_name("cc").symlink_to(shutil.which("cc"))
+        os.kill(processes(scratch)[int(mark.read_text())], signal.SIGSEGV)
+        (function,) = json.loads(run.communicate()[0])["commits"][0]["functions"]
+    assert (run.returncode, function["verdict"]) == (1, "changed")
+
+
 def test_the_budget_ends_a_preprocessor_that_does_not_end(repo, scratch):
     edit(repo, **{".gitverify.toml": PROPERTY})
     stalling_compiler(repo, READING)
@@ -140,6 +155,13 @@ def test_a_file_past_the_limit_costs_only_its_own_verdict(repo):
     found = {f["name"]: f for f in repo.report("HEAD", "--budget=60")[0]["functions"]}
     assert found["f"]["verdict"] == "changed"
     assert "larger than the limit" in found["huge.c"]["reason"]
+
+
+def test_a_far_larger_file_is_not_loaded(repo, monkeypatch):
+    monkeypatch.setattr("gitverify.git.files.MOST_LOADED_MEGABYTES", 1)
+    repo.commit({"huge.c": " " * (2 << 20)})
+    with pytest.raises(UsageError, match=r"huge\.c is larger than the limit"):
+        list(committed(Repository(repo.path), "HEAD"))
 
 
 def test_a_tree_of_a_billion_files_is_refused(repo):

@@ -6,7 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from posixpath import basename
 
+from gitverify.errors import UsageError
 from gitverify.git.trees import Snapshot, StoredTree
+from gitverify.limits import MOST_LOADED_MEGABYTES
 from gitverify.sources import cannot_be_c, is_c
 from gitverify.tree import FileChange
 
@@ -40,6 +42,10 @@ def _contents(old: Snapshot, new: Snapshot, path: str) -> tuple[object, object]:
     """Or ids that stand for them: an asset may be huge, or absent from a partial clone."""
     if isinstance(old, StoredTree) and isinstance(new, StoredTree) and not is_c(path):
         return old.blob_id(path), new.blob_id(path)
+    for tree in (old, new):
+        size = tree.size(path) if is_c(path) and isinstance(tree, StoredTree) else 0
+        if size > MOST_LOADED_MEGABYTES << 20:
+            raise UsageError(f"{path} is larger than the limit of {MOST_LOADED_MEGABYTES} MB")
     return old.read(path), new.read(path)
 
 

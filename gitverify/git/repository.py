@@ -140,6 +140,13 @@ class Repository:
     def blob(self, id: pygit2.Oid) -> bytes:
         return self._object(id).read_raw()
 
+    def blob_size(self, id: pygit2.Oid) -> int:
+        """Without loading it. 0 for one that is absent or damaged, which `blob` deals with."""
+        try:
+            return self.objects.odb.read_header(id)[1]
+        except (KeyError, pygit2.GitError, OSError):
+            return 0
+
     def _listing(self, id: pygit2.Oid) -> Listing:
         tree = self._object(id)
         if not isinstance(tree, pygit2.Tree):

@@ -97,6 +97,10 @@ class StoredTree(Snapshot):
         mode, id = self._find(self.resolve(path) or "")
         return None if mode == FOLDER_MODE else id
 
+    def size(self, path: str) -> int:
+        id = self.blob_id(path)
+        return self._repository.blob_size(id) if id else 0
+
     def differing_from(self, other: StoredTree) -> list[str]:
         return [path for path, _ in self._differences(other._id)]
 
