@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -64,13 +64,27 @@ def _compare(
             if not gaps:
                 raise UsageError(f"no function `{request.function}` is defined in either version")
         if request.function is None:
-            untouched = [each for each in subjects if each.is_paired and not each.edit.text_changed]
-            find_identical(untouched, request.jobs, deadline.share(0.6))
+            own = [each for each in subjects if each.versions is versions]
+            find_identical(own, request.jobs, deadline.share(0.6))
+            others = [each for each in subjects if each.versions is not versions]
+            unread = find_identical(
+                others, request.jobs, deadline.share(0.15 + request.insists / 2)
+            )
+            subjects = [each for each in subjects if each not in unread]
+            gaps += _unread_gaps(unread, configurations)
         with Workers(request.jobs, deadline) as workers:
             Schedule(request, workers, deadline).run(subjects, progress)
     settle(subjects)
     labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
     return _with_gaps(_one_each(labelled), gaps)
+
+
+def _unread_gaps(unread: Sequence[Subject], labels: Mapping[Versions, str]) -> Iterator[Gap]:
+    """One gap for each further configuration whose many untouched functions were not all read."""
+    for versions, label in labels.items():
+        if edits := [each.edit for each in unread if each.versions is versions]:
+            cause = f"in this configuration, time ran out before {len(edits)} affected functions"
+            yield Gap(edits[0].file, edits[0].line, label, cause, "a larger --budget")
 
 
 def _edits(impact: Impact, function: str | None, if_affected: bool) -> list[Edit]:

@@ -6,7 +6,7 @@ functions that it reaches are; otherwise it is one of their callers, and is not 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from gitverify.deadline import Deadline
@@ -20,19 +20,25 @@ from gitverify.verdict import Verdict
 _SMALLEST_BATCH = 20
 
 
-def find_identical(subjects: Sequence[Subject], jobs: int, deadline: Deadline) -> None:
-    """Sets `rests_on`. Each worker takes a run of neighbours, which share what they lower."""
+def find_identical(subjects: Iterable[Subject], jobs: int, deadline: Deadline) -> list[Subject]:
+    """Sets `rests_on`, and gives the subjects for which there was no time.
+
+    Each worker takes a run of neighbours, which share what they lower.
+    """
+    untouched = [each for each in subjects if each.is_paired and not each.edit.text_changed]
+    waiting = dict(enumerate(untouched))
 
     def survey(indices: range) -> Iterator[tuple[int, set[str] | None]]:
-        return ((index, _dependencies(subjects[index])) for index in indices)
+        return ((index, _dependencies(untouched[index])) for index in indices)
 
     with Workers(jobs, deadline) as workers:
-        size = max(-(-len(subjects) // jobs), _SMALLEST_BATCH)
-        for start in range(0, len(subjects), size):
-            workers.submit(partial(survey, range(len(subjects))[start : start + size]))
+        size = max(-(-len(untouched) // jobs), _SMALLEST_BATCH)
+        for start in range(0, len(untouched), size):
+            workers.submit(partial(survey, range(len(untouched))[start : start + size]))
         for _, item in workers.results():
             if not isinstance(item, Finished):
-                subjects[item[0]].rests_on = item[1]
+                waiting.pop(item[0]).rests_on = item[1]
+    return list(waiting.values())
 
 
 def _dependencies(subject: Subject) -> set[str] | None:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
-from gitverify.frontend.layout import is_auxiliary
 from gitverify.pipeline.ladder import Ladder
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.subjects import PROVED, Subject
@@ -24,7 +23,8 @@ Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
 _LARGEST_BATCH = 8
 _MOST_CALLERS = 24
 _FEW_CALLERS = 3
-_UNCLAIMED_SHARE = 0.4
+_UNCLAIMED_SHARE, _MINOR_SHARE = 0.4, 0.15
+_GRACE_SECONDS = 1.0
 
 
 class _Job(NamedTuple):
@@ -81,8 +81,27 @@ class Schedule:
                 size = min(-(-len(queue) // cores), _LARGEST_BATCH)
                 self._submit(queue[:size], rungs)
                 del queue[:size]
+        if not self._request.insists:
+            self._limit_patience()
         if not self._short_jobs():
             self._deepen()
+
+    def _limit_patience(self) -> None:
+        """Nobody claimed equivalence, so what stays open after a first try is not worth a wait."""
+        first = [*self._queues[Ladder.first_rungs]]
+        first += [
+            s for j in self._jobs.values() if j.rungs is Ladder.first_rungs for s in j.subjects
+        ]
+        major = [s for s in self._subjects.values() if s.is_reported and not s.is_minor]
+        if any(subject.is_reported and not subject.is_minor for subject in first):
+            return
+        spent = self._request.budget - self._deadline.left
+        patience = max(_UNCLAIMED_SHARE * self._request.budget - spent, _GRACE_SECONDS)
+        is_pressing = any(subject.undecided() or subject.awaits_callers for subject in major)
+        if not is_pressing and len(first) <= self._request.jobs:
+            # Only remarks and the last few tests are left.
+            patience = min(patience, _MINOR_SHARE * self._request.budget)
+        self._deadline.shorten(patience)
 
     def _short_jobs(self) -> int:
         return sum(job.rungs in self._queues for job in self._jobs.values())
@@ -153,8 +172,10 @@ class Schedule:
         }
         extra = sum(not each.is_reported for each in self._subjects.values())
         subject.is_private = callers.are_all and extra + len(fresh) <= _MOST_CALLERS
+        subject.is_exposed = not callers.are_all
+        are_few = len(fresh) <= _FEW_CALLERS and not any(c.is_minor for c in fresh.values())
         # A few callers of an exported function are tried too, to say if none of them can tell.
-        is_tried = subject.is_private or (subject.is_reported and len(fresh) <= _FEW_CALLERS)
+        is_tried = subject.is_private or (subject.is_reported and are_few)
         for key, caller in fresh.items() if is_tried else ():
             self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
             if caller.is_paired:
@@ -170,12 +191,8 @@ class Schedule:
                 self._workers.cancel(handle)
                 del self._jobs[handle]
         fresh = [each for each in self._waiting if each in needed and each not in self._deepened]
-        if fresh and not self._deepened and not self._request.insists:
-            # Nobody claimed equivalence, so what is still open is not worth a long wait.
-            spent = self._request.budget - self._deadline.left
-            self._deadline.shorten(max(_UNCLAIMED_SHARE * self._request.budget - spent, 1))
         self._deepened.update(fresh)
-        minor = [s for s in fresh if is_auxiliary(s.edit.file) and not self._request.insists]
+        minor = [s for s in fresh if s.is_minor and not self._request.insists]
         if glanced := [subject for subject in minor if subject.is_reported]:
             self._submit(glanced, Ladder.glance)
         for subject in fresh:
@@ -185,7 +202,7 @@ class Schedule:
 
 
 def _urgency(subject: Subject) -> tuple[bool, bool]:
-    return is_auxiliary(subject.edit.file), not subject.edit.text_changed
+    return subject.is_minor, not subject.edit.text_changed
 
 
 def _callers(subject: Subject) -> _Callers:
@@ -193,8 +210,7 @@ def _callers(subject: Subject) -> _Callers:
     assert edit.new_key
     try:
         callers = impact.callers(edit.new_key)
-        # A header's static function is an interface: code outside the repository calls it.
-        is_private = edit.is_static and not edit.file.endswith(".h") and bool(callers)
+        is_private = not subject.is_exposed and bool(callers)
         return _Callers(callers, is_private and not impact.is_address_taken(edit.new_key))
     except Unsupported:
         return _Callers([], False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gitverify.frontend.edits import Edit
+from gitverify.frontend.layout import is_auxiliary
 from gitverify.pipeline.ladder import HOPELESS, SIGNATURE, verdict_on
 from gitverify.pipeline.versions import Versions
 from gitverify.verdict import FunctionVerdict, Verdict
@@ -24,8 +25,13 @@ class Subject:
         self.is_paired = edit.old_key is not None and edit.new_key is not None
         self.verdict = verdict_on(edit, Verdict.UNKNOWN if self.is_paired else alone)
         self.callers: list[Subject] = []
+        # A header's static function is an interface: code outside the repository calls it.
+        is_asked_for = versions.request.function is not None
+        self.is_exposed = is_asked_for or not edit.is_static or edit.file.endswith(".h")
+        """Whether it must stand up to any input, as far as is known."""
         self.is_private = False
-        """Whether `callers` are the only way to run it."""
+        """Whether `callers` are the only way to run it, and are all being verified."""
+        self.is_minor = is_auxiliary(edit.file)
         self.rests_on: set[str] | None = None
         """If its graph is unchanged: the edited functions that it reaches."""
 
@@ -38,6 +44,12 @@ class Subject:
     @property
     def is_open(self) -> bool:
         return self.verdict.verdict is Verdict.UNKNOWN and self.verdict.method != HOPELESS
+
+    @property
+    def awaits_callers(self) -> bool:
+        return not (self.is_exposed or self.callers or self.rests_on is not None) and (
+            self.is_paired and self.verdict.verdict not in PROVED
+        )
 
     def update(self, verdict: FunctionVerdict) -> None:
         """An `unknown` adds to what is known; any other verdict replaces it."""
@@ -84,7 +96,7 @@ class Subject:
             return own
         verdict = own.model_copy(deep=True)
         verdict.callers = [c.edit.name for c in self.callers if not c.is_reported]
-        if not self.is_private:
+        if self.is_exposed:
             if (
                 own.witness
                 and self.callers
@@ -92,7 +104,7 @@ class Subject:
             ):
                 verdict.remarks.append("none of its callers in the repository can tell")
             return verdict
-        callers = [c for c in self._outermost({self}) if c.is_paired]
+        callers = [c for c in self._outermost({self}) if c.is_paired] if self.is_private else []
         names = ", ".join(caller.edit.name for caller in callers)
         by_verdict = {caller.verdict.verdict: caller for caller in reversed(callers)}
         if callers and all(found in PROVED for found in by_verdict):
