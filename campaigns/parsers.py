@@ -1,6 +1,6 @@
 """Feeds damaged text to each parser that gitverify has of its own.
 
-    python -m campaigns.parsers TARGET [-max_total_time=60 and other options of libFuzzer]
+    python -m campaigns.parsers TARGET FOLDER [-max_total_time=60 and other options of libFuzzer]
 
 That needs atheris. A target may accept its text or refuse it with one of gitverify's own errors;
 any other exception, and a hang, is a fault. `mutants` drives the same targets without atheris.
@@ -12,12 +12,12 @@ import io
 import json
 import re
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from gitverify import ctl
@@ -115,8 +115,8 @@ def formulas(text: str) -> None:
 
 
 @cache
-def _project() -> tuple[Codebase, TemporaryDirectory[str]]:
-    folder = TemporaryDirectory()
+def _project() -> tuple[Codebase, tempfile.TemporaryDirectory[str]]:
+    folder = tempfile.TemporaryDirectory()
     root = Path(folder.name)
     (root / "a.c").write_text(_SUBJECT)
     return Codebase(FolderTree(root), Toolchain(("cc",)), Settings(), None, root / "runs"), folder
@@ -168,7 +168,7 @@ def mutants(target: Target, seed: int, count: int) -> Iterator[str]:
     return (mutated(random.choice(target.samples), target.samples, random) for _ in range(count))
 
 
-def main(name: str, options: list[str]) -> None:
+def main(name: str, folder: Path, options: list[str]) -> None:
     import atheris
 
     target = TARGETS[name]
@@ -180,20 +180,19 @@ def main(name: str, options: list[str]) -> None:
             :most
         ]
 
-    for sample in target.samples:  # Imports what the target loads late.
-        target.run(sample)
+    corpus = folder / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    tempfile.tempdir = str(folder.absolute())  # libFuzzer exits without cleaning up.
+    for number, sample in enumerate(target.samples):
+        (corpus / str(number)).write_text(sample)
+        target.run(sample)  # Imports what the target loads late.
     atheris.instrument_all()
-    with TemporaryDirectory() as corpus:
-        for number, sample in enumerate(target.samples):
-            Path(corpus, str(number)).write_text(sample)
-        arguments = [name, corpus, "-timeout=10", "-max_total_time=60", *options]
-        atheris.Setup(
-            arguments, lambda data: target.run(data.decode("latin-1")), custom_mutator=mutate
-        )
-        atheris.Fuzz()
+    arguments = [name, str(corpus), "-timeout=10", "-max_total_time=60", *options]
+    atheris.Setup(arguments, lambda data: target.run(data.decode("latin-1")), custom_mutator=mutate)
+    atheris.Fuzz()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in TARGETS:
-        sys.exit(f"name a target: {', '.join(TARGETS)}")
-    main(sys.argv[1], sys.argv[2:])
+    if len(sys.argv) < 3 or sys.argv[1] not in TARGETS:
+        sys.exit(f"name a target ({', '.join(TARGETS)}) and a folder for its corpus")
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:])
