@@ -44,6 +44,8 @@ class Schedule:
         self._request = request
         self._workers = workers
         self._deadline = deadline
+        self._budget = Deadline(deadline.left)
+        """The deadline before any shortening."""
         self._subjects: dict[tuple[Versions, str | None, str | None], Subject] = {}
         self._jobs: dict[int, _Job] = {}
         self._queues: dict[Rungs | None, list[Subject]] = {Ladder.first_rungs: [], None: []}
@@ -95,7 +97,7 @@ class Schedule:
         major = [s for s in self._subjects.values() if s.is_reported and not s.is_minor]
         if any(subject.is_reported and not subject.is_minor for subject in first):
             return
-        spent = self._request.budget - self._deadline.left
+        spent = self._request.budget - self._budget.left
         patience = max(_UNCLAIMED_SHARE * self._request.budget - spent, _GRACE_SECONDS)
         is_pressing = any(subject.undecided() or subject.awaits_callers for subject in major)
         if not is_pressing and len(first) <= self._request.jobs:
