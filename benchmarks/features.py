@@ -50,7 +50,8 @@ COMMANDS = {
 
 def _sum(number: int, is_edited: bool) -> str:
     loop = "for (; n > 0; n--) x = x * 3 + *a++;" if is_edited else _INDEXED
-    return f"unsigned sum{number}(const unsigned *a, int n) {{ unsigned x = {number}; {loop} return x; }}\n"
+    body = f"unsigned x = {number}; {loop} return x;"
+    return f"unsigned sum{number}(const unsigned *a, int n) {{ {body} }}\n"
 
 
 _INDEXED = "for (int i = 0; i < n; i++) x = x * 3 + a[i];"

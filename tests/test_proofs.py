@@ -117,7 +117,8 @@ def machine(edit):
         f"case {n}: if (s->n > {n}) step(s, {n}); state = next(s); s->n ^= {n}; break;\n"
         for n in range(120)
     )
-    return f"""{HEADERS}struct s {{ unsigned n; }}; void step(struct s *, int); int next(struct s *);
+    return f"""{HEADERS}struct s {{ unsigned n; }};
+    void step(struct s *, int); int next(struct s *);
     int f(struct s *s, int state) {{
         char line[8] = "";
         for (;;) switch (state) {{
