@@ -78,6 +78,7 @@ class Ladder:
         """What settles most functions in a fraction of a second."""
         if allows(self._verifier, "auto"):
             yield from map(self._refuted, self._search.fuzzed())
+            yield self._searched()
         if allows(self._verifier, "auto", "lockstep"):
             # Lowering a huge function uses the slice up, and a later job would lower it again.
             nodes = len(self._search.problem.runs[-1].function.edges)

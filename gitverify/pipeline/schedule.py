@@ -52,6 +52,8 @@ class Schedule:
         self._waiting: list[Subject] = []
         """Those that the first rungs left open."""
         self._deepened: set[Subject] = set()
+        self._searched: set[Subject] = set()
+        """Those for which the long search for a witness was started."""
         self._followed: set[Subject] = set()
 
     def run(self, subjects: Sequence[Subject], progress: Callable[[int, int, str], None]) -> None:
@@ -133,8 +135,10 @@ class Schedule:
     def _update(self, subject: Subject, verdict: FunctionVerdict) -> None:
         if subject.is_open:
             subject.update(verdict)
+        if subject.is_open and subject.is_reported and len(self._jobs) < self._request.jobs:
+            self._refute(subject)  # An idle core need not wait for the quick proof to fail.
         for handle, job in list(self._jobs.items()) if not subject.is_open else ():
-            if job.subjects == [subject] and job.rungs in (Ladder.prove, Ladder.refute):
+            if job.subjects == [subject] and job.rungs is not None:
                 self._workers.cancel(handle)
                 del self._jobs[handle]
         if not subject.is_open and subject.verdict.verdict not in PROVED:
@@ -177,7 +181,9 @@ class Schedule:
         subject.is_exposed = not callers.are_all
         are_few = len(fresh) <= _FEW_CALLERS and not any(c.is_minor for c in fresh.values())
         # A few callers of an exported function are tried too, to say if none of them can tell.
-        is_tried = subject.is_private or (subject.is_reported and are_few)
+        is_tried = subject.is_private or (
+            subject.is_reported and subject.verdict.witness and are_few
+        )
         for key, caller in fresh.items() if is_tried else ():
             self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
             if caller.is_paired:
@@ -200,7 +206,12 @@ class Schedule:
         for subject in fresh:
             if subject not in minor:
                 self._submit([subject], Ladder.prove)
-                self._submit([subject], Ladder.refute)
+                self._refute(subject)
+
+    def _refute(self, subject: Subject) -> None:
+        if subject not in self._searched:
+            self._searched.add(subject)
+            self._submit([subject], Ladder.refute)
 
 
 def _urgency(subject: Subject) -> tuple[bool, bool]:

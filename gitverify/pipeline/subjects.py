@@ -55,7 +55,8 @@ class Subject:
         """An `unknown` adds to what is known; any other verdict replaces it."""
         if verdict.verdict is Verdict.UNKNOWN and verdict.method != HOPELESS:
             fields = ("reason", "cause_at", "remedy") if verdict.reason else ("established",)
-            verdict = self.verdict.model_copy(update={f: getattr(verdict, f) for f in fields})
+            news = {field: getattr(verdict, field) for field in fields}
+            verdict = self.verdict.model_copy(update=news if any(news.values()) else {})
         self.verdict = verdict
 
     def _outermost(self, seen: set[Subject]) -> Iterator[Subject]:
@@ -78,6 +79,8 @@ class Subject:
         callers = list(self._outermost({self})) if self.is_private else []
         # Callers matter while they could still hide the difference, or show its fault.
         can_hide = not any(caller.verdict.witness for caller in callers)
+        # Unless equivalence is claimed, `changed` passes the gate whether they hide it or not.
+        can_hide &= self.versions.request.insists or not self.verdict.witness
         can_fault = self.verdict.verdict is Verdict.REGRESSION and verdict is Verdict.CHANGED
         wanted = callers if can_hide or can_fault else []
         return [each for each in (self, *wanted) if each.is_open]
