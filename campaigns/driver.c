@@ -31,7 +31,7 @@ struct state {
 };
 
 #define ARENA ((long *)0x100000000000)
-#define STATE ((struct state *)0x200000000000)
+#define STATE ((struct state *)0x2b7e15160000) // No sum of pointers into the arena leads here.
 
 extern const struct subject subjects[];
 extern char __data_start[], _end[];

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from gitverify.deadline import Deadline
 from gitverify.errors import OutOfTime
-from gitverify.pipeline.ladder import HOPELESS, Ladder, verdict_on
+from gitverify.pipeline.ladder import HOPELESS, Ladder
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Versions
 from gitverify.settings import Settings
@@ -75,13 +75,14 @@ def versions_of(
 
 def judge(versions: Versions, name: str, plan: str, seconds: float) -> FunctionVerdict:
     """Each rung gets `seconds`. The shortcut for identical functions is not taken."""
-    (edit,) = versions.impact.find(name)
+    undecided = FunctionVerdict(file="", name=name, verdict=Verdict.UNKNOWN)
+    edit = next(iter(versions.impact.find(name)), None)  # An `#if` may hide it.
     ladders: dict[str, Ladder] = {}
-    for verifier, rung in PLANS[plan]:
+    for verifier, rung in PLANS[plan] if edit else ():
         versions.request = versions.request._replace(verifier=verifier)
         ladder = ladders.setdefault(verifier, Ladder(versions, edit, Deadline(_PATIENCE)))
         with suppress(OutOfTime):
             for verdict in ladder.climb(rung, Deadline(seconds)):
                 if verdict.verdict is not Verdict.UNKNOWN or verdict.method == HOPELESS:
                     return verdict
-    return verdict_on(edit, Verdict.UNKNOWN)
+    return undecided
