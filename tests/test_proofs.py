@@ -156,3 +156,8 @@ def test_a_nonlinear_guard_is_rewritten_and_named():
 def test_no_witness_contradicts_a_proof(name, version):
     verdict = climb(PAIRS[name]["old"], PAIRS[name][version], Ladder.glance, 0.05)
     assert verdict.verdict == "unknown", verdict.reason
+
+
+def test_a_side_effect_in_a_parameter_is_not_ignored():
+    old, new = "int f(int n, int a[n++]) { return n; }", "int f(int n, int a[n]) { return n; }"
+    assert "side effect" in climb(old, new, Ladder.prove, PATIENT).reason

@@ -149,7 +149,9 @@ def test_an_interrupt_leaves_no_process_and_the_bar_counts_commits(repo, tmp_pat
     (scratch := tmp_path / "scratch").mkdir()
     screen, device = pty.openpty()
     env = os.environ | {"TERM": "xterm", "TMPDIR": str(scratch)}
-    pipes = {"stdout": subprocess.PIPE, "stderr": device}
+    # A shell's background job inherits SIGINT as ignored.
+    heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    pipes = {"stdout": subprocess.PIPE, "stderr": device, "preexec_fn": heed}
     with subprocess.Popen(["git-verify", span, "-j2"], cwd=repo.path, env=env, **pipes) as run:
         os.close(device)
         shown = b""

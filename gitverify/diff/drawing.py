@@ -25,6 +25,7 @@ from gitverify.ir.graph import (
     Free,
     Load,
     Store,
+    operands,
 )
 from gitverify.ir.spelling import c_expression, source_name
 from gitverify.ir.terms import TRUE, Term
@@ -90,7 +91,7 @@ def action_text(action: Action) -> str:
         case Store(address, value):
             return f"{_at(address)} = {_spelt(value)}"
         case Copy():
-            return _called("memmove", *action)
+            return _called("memmove", *operands(action))
         case Fill():
             return _called("memset", *action)
         case Free():

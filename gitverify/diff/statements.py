@@ -357,7 +357,7 @@ class Body:
                 return [f"{self._at(address, value.sort)} = {spell(value)};"]
             case Copy() | Fill() | Free():
                 name = {Copy: "memmove", Fill: "memset", Free: "free"}[type(action)]
-                return [f"{call(name, *map(spell, action))};"]
+                return [f"{call(name, *map(spell, operands(action)))};"]
             case Allocate(target, size, old):
                 made = (
                     call("realloc", spell(old), spell(size)) if old else call("malloc", spell(size))

@@ -86,6 +86,8 @@ class Copy(NamedTuple):
     destination: Term
     source: Term
     size: Term
+    apart: bool = False
+    """As for `memcpy`: the two ranges must coincide or not overlap."""
 
 
 class Fill(NamedTuple):

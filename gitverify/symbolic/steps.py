@@ -42,6 +42,8 @@ from gitverify.symbolic.escape import Locals
 SHARED, HEAP, EVENTS = var("$memory", MEMORY), var("$heap", MEMORY), var("$world", WORLD)
 INITIAL_STATE = {SHARED: memory.INITIAL, HEAP: var("heap", MEMORY), EVENTS: var("world", WORLD)}
 ALLOCATION_SUCCEEDS = "allocation succeeds"
+APART = "apart"
+"""Stands for `validity.apart` until the pointers are known."""
 GARBAGE = var("garbage", MEMORY)
 _NO, _YES = const(0, U8), const(1, U8)
 _EVERYTHING = const(1 << 48, U64)
@@ -196,6 +198,8 @@ class Translator:
                 origin, start, was_set = self._locate(Reach(source, count), checks)
                 home, at, shadow = self._locate(Reach(destination, count, True), checks)
                 updates = [(home, memory.copy(home, at, size, origin, start))]
+                if original.apart and home is origin:
+                    checks.append(Check(apply(APART, BOOL, at, start, size), Fault.INVALID))
                 if shadow and was_set:
                     updates.append((shadow, memory.copy(shadow, at, size, was_set, start)))
                 elif shadow:

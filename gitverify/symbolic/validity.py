@@ -40,6 +40,14 @@ def valid(heap: Term, reach: Reach) -> Term:
     return or_(eq(reach.size, _ZERO), there)
 
 
+def apart(destination: Term, source: Term, size: Term) -> Term:
+    """Whether two ranges of one size coincide or do not overlap."""
+    if memory.separate(split(destination)[0], split(source)[0]):
+        return TRUE
+    gap = sub(cast(destination, U64), cast(source, U64))
+    return or_(eq(gap, _ZERO), and_(le(size, gap), le(size, neg(gap))))
+
+
 def _may_be_freed(heap: Term, pointer: Term) -> Term:
     root, moved = split(pointer)
     if root.op == "object":

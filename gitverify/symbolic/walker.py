@@ -15,8 +15,8 @@ from gitverify.ir.rewrite import rebuild
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, implies, ite, not_, or_
 from gitverify.symbolic.flow import Flow
 from gitverify.symbolic.loops import Region
-from gitverify.symbolic.steps import EVENTS, HEAP, Reach, Step
-from gitverify.symbolic.validity import valid
+from gitverify.symbolic.steps import APART, EVENTS, HEAP, Reach, Step
+from gitverify.symbolic.validity import apart, valid
 
 
 class State(NamedTuple):
@@ -128,6 +128,8 @@ class Walker:
                 fault = Fault.INVALID
             else:
                 condition, fault = evaluate(check.condition, values, memo), check.fault
+                if condition.op == "apply" and condition.value == APART:
+                    condition = apart(*condition.args)
             if condition is not TRUE:
                 self.log.checks.append(Checked(guard, condition, fault, step.file, step.line))
             if condition is FALSE:

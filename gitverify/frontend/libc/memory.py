@@ -49,16 +49,23 @@ def _free(ctx: Context, pointer: Term) -> None:
     ctx.emit(Free(pointer))
 
 
-@model("void *memcpy(void *, const void *, size_t)", "void *memmove(void *, const void *, size_t)")
-def _memmove(ctx: Context, destination: Term, source: Term, size: Term) -> Term:
+@model("void *memmove(void *, const void *, size_t)")
+def _memmove(
+    ctx: Context, destination: Term, source: Term, size: Term, apart: bool = False
+) -> Term:
     ctx.affect(("call", "memmove"))
-    ctx.emit(Copy(destination, source, size))
+    ctx.emit(Copy(destination, source, size, apart))
     return destination
+
+
+@model("void *memcpy(void *, const void *, size_t)")
+def _memcpy(ctx: Context, destination: Term, source: Term, size: Term) -> Term:
+    return _memmove(ctx, destination, source, size, apart=True)
 
 
 @model("void *mempcpy(void *, const void *, size_t)")
 def _mempcpy(ctx: Context, destination: Term, source: Term, size: Term) -> Term:
-    return offset(_memmove(ctx, destination, source, size), size)
+    return offset(_memcpy(ctx, destination, source, size), size)
 
 
 @model("void bcopy(const void *, void *, size_t)")

@@ -95,7 +95,7 @@ def write(ctx: Context, place: Place, value: Value) -> Value:
         return _held(ctx, place, _narrowed(place, value.term))
     if place.type.kind == "record":
         if value.parts is None and not _has_volatile_part(place.type):
-            ctx.emit(Copy(place.term, value.term, place.type.size_term))
+            ctx.emit(Copy(place.term, value.term, place.type.size_term, apart=True))
         else:
             value = value._replace(parts=parts(ctx, value))
             scatter(ctx, place, value.parts or ())

@@ -172,9 +172,16 @@ def parameter_nodes(node: Node) -> list[Node]:
     return [each for each in listed if type(each) is not c_ast.EllipsisParam]
 
 
+def _has_effects(node: Node) -> bool:
+    steps = type(node) is c_ast.UnaryOp and node.op.endswith(("++", "--"))
+    return steps or type(node) in (c_ast.Assignment, c_ast.FuncCall) or any(map(_has_effects, node))
+
+
 def parameter(ctx: Context, node: Node) -> Type:
     """A parameter's type, in which arrays and functions have become pointers."""
     if type(node.type) is c_ast.ArrayDecl:
+        if node.type.dim and _has_effects(node.type.dim):
+            raise Unsupported("a side effect in a parameter's array size")
         return _qualified(types.pointer_to(resolve(ctx, node.type.type)), node.type.dim_quals)
     result = declared(ctx, node)
     if "transparent" in result.qualifiers and result.record.members:
