@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from gitverify.check.product import Cursor, Product, Unproved
+from gitverify.check.product import Cursor, Product, Strategy, Unproved
 from gitverify.deadline import Deadline
 from gitverify.engines.solution import find_case
 from gitverify.errors import Unsupported
@@ -26,8 +26,10 @@ _FREE_ITERATIONS = 1100
 class Unroll:
     """The strategy: all runs together, each loop at most `depth` times from where it is entered."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, beyond: Strategy | None = None) -> None:
+        """`beyond` deals with a loop that goes on for longer; by default it is abandoned."""
         self._depth = depth
+        self._beyond = beyond
         self._free = _FREE_ITERATIONS
         self._taken: Counter[Cursor] = Counter()
         self._guards: dict[Cursor, Term] = {}
@@ -40,10 +42,12 @@ class Unroll:
             else:
                 self._taken[cursor] += 1
             self._guards[cursor] = guard
-            if self._taken[cursor] > self._depth + 1:
-                product.abandon(cursor)
-            else:
+            if self._taken[cursor] <= self._depth + 1:
                 product.unroll([cursor])
+            elif self._beyond:
+                self._beyond(product, [[cursor]])
+            else:
+                product.abandon(cursor)
 
 
 class Bounded:

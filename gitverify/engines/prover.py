@@ -21,7 +21,7 @@ from gitverify.ir.graph import Assign, Call, Function
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import STRING_PREFIX
 from gitverify.ir.sorts import POINTER
-from gitverify.ir.terms import Term
+from gitverify.ir.terms import Term, subterms
 from gitverify.symbolic.effects import Effect, Effects
 from gitverify.symbolic.flow import Flow, prepare
 from gitverify.symbolic.inline import Policy, flatten
@@ -30,7 +30,9 @@ _SAME_LOOPS = Tactic(guesses=False)
 _LONGEST_COPYING = 10
 _NEAR_FUNCTIONS = 12
 _UNEVEN_LEVELS = 4
-_DEPTHS = (12, 34, 66)
+_WORD_DEPTH = 34
+_DEPTHS = (12, _WORD_DEPTH, 66)
+_MOST_DIVISIONS = 16
 _MOST_ITERATIONS = 3000
 _UNFOLDINGS = ((2, 1), (1, 2), (3, 1), (2, 2), (3, 2))
 
@@ -70,6 +72,7 @@ class Prover:
         shallow, relating, deep = self._shallow, self._relating, self._deep
         yield Attempt(shallow, _SAME_LOOPS, 0.3)
         if not self._problem.refinement:
+            yield Attempt(relating, _SAME_LOOPS, 0.1)
             yield Attempt(relating, _DEPTHS[-1], 0.45)
             yield Attempt(relating, Tactic(), 0.7)
         yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 0.25)
@@ -173,12 +176,17 @@ class Prover:
 
 
 def _unroll(depth: int) -> Strategy:
-    unroll, moves = Unroll(depth), count()
+    # A word has been shifted out by then, so what still goes on is likely stuck, and provably so.
+    beyond = Lockstep(Tactic()) if depth == _WORD_DEPTH else None
+    unroll, moves = Unroll(depth, beyond), count()
 
     def strategy(product: Product, ready: list[list[Cursor]]) -> None:
         if next(moves) > _MOST_ITERATIONS:
             raise Unproved("the loops are too long to unroll")
         unroll(product, ready)
+        quotients = (t for t in subterms(product.abandoned) if t.op in ("div", "rem"))
+        if sum(term.args[1].op != "const" for term in quotients) > _MOST_DIVISIONS:
+            raise Unproved("the loops divide too often to unroll")
 
     return strategy
 

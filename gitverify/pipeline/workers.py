@@ -34,7 +34,8 @@ from gitverify.errors import OutOfTime, UsageError
 
 OUT_OF_TIME = "out of time"
 OUT_OF_MEMORY = "out of memory"
-MEMORY_LIMIT = 1 << 30
+MEMORY_LIMIT = 750 << 20
+"""What a worker may add. It is checked at intervals, so this leaves room to stay under 1 GB."""
 
 _RECURSION_LIMIT = 100_000
 _STACK_BYTES = 512 << 20
