@@ -9,6 +9,7 @@ The memory is that of the largest process.
 from __future__ import annotations
 
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -69,6 +70,8 @@ def measure(folder: Path, edits: int, rounds: int) -> dict[str, tuple[float, flo
 
     def least(*arguments: str) -> tuple[float, float]:
         runs = [cost(folder, "git", "verify", *arguments) for _ in range(rounds)]
+        if any(re.search(rb"\d unknown", run.output) for run in runs):
+            sys.exit(f"git verify {' '.join(arguments)} left functions unknown: no time counts")
         return min(run.seconds for run in runs), max(run.megabytes for run in runs)
 
     git("init", "--quiet")

@@ -25,6 +25,7 @@ _MOST_CALLERS = 24
 _FEW_CALLERS = 3
 _UNCLAIMED_SHARE, _MINOR_SHARE = 0.4, 0.15
 _GRACE_SECONDS = 1.0
+_SECONDS_EACH = 0.5
 
 
 class _Job(NamedTuple):
@@ -100,7 +101,10 @@ class Schedule:
         if any(subject.is_reported and not subject.is_minor for subject in first):
             return
         spent = self._request.budget - self._budget.left
-        patience = max(_UNCLAIMED_SHARE * self._request.budget - spent, _GRACE_SECONDS)
+        # In a wide commit the first try alone uses the share up, and each deserves a second.
+        second_tries = len({*self._waiting} & {*major}) * _SECONDS_EACH / self._request.jobs
+        allowed = max(_UNCLAIMED_SHARE * self._request.budget, second_tries)
+        patience = max(allowed - spent, _GRACE_SECONDS)
         is_pressing = any(subject.undecided() or subject.awaits_callers for subject in major)
         if not is_pressing and len(first) <= self._request.jobs:
             # Only remarks and the last few tests are left.
