@@ -17,16 +17,20 @@ _ARCHITECTURE = re.compile(
     r"(?:^|/)(aarch64|arm|i386|loongarch64|m68k|microblaze|mips|mips64|mipsn32|or1k|powerpc"
     r"|powerpc64|riscv32|riscv64|s390x|sh|x32|x86_64)/"
 )
-_AUXILIARY = re.compile(
-    r"(?:^|[/_-])(?:tests?|testing|examples?|samples?|demos?|fuzz(?:ers?|ing)?|mocks?"
-    r"|bench(?:es|marks?)?|contrib)[/_.-]",
+_TEST = re.compile(r"(?:^|[/_-])(?:tests?|testing|mocks?)[/_.-]", re.IGNORECASE)
+_ACCESSORY = re.compile(
+    r"(?:^|[/_-])(?:examples?|samples?|demos?|fuzz(?:ers?|ing)?|bench(?:es|marks?)?|contrib)[/_.-]",
     re.IGNORECASE,
 )
 
 
+def is_test(path: str) -> bool:
+    return _TEST.search(path) is not None
+
+
 def is_auxiliary(path: str) -> bool:
     """Whether a file is a test, an example or the like, which the product does not link."""
-    return _AUXILIARY.search(path) is not None
+    return is_test(path) or _ACCESSORY.search(path) is not None
 
 
 def is_inside(path: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sized
 from typing import TYPE_CHECKING, Any
 
 from gitverify.interpreter.blocks import SLOT_BITS, codec
@@ -28,6 +29,10 @@ class Inputs:
     def __init__(self, case: Case, oracle: Oracle, variant: int = 0) -> None:
         self.answers: dict[Key, Answer] = {}
         """What was really asked."""
+        self.asked_after: dict[Key, int] = {}
+        """For each answer, the steps that the run which first asked had taken."""
+        self.path: Sized = ()
+        """That of the run in progress."""
         self.types: dict[Origin, CType] = {}
         """As the first run to meet each saw it. Offsets in keys follow this layout."""
         self.shareable: dict[Target, CType] = {}
@@ -79,6 +84,7 @@ class Inputs:
                 value = given.value
             value = self._admit(question, value)
             answer = self.answers[key] = Answer(ctype, value, question.usual)
+            self.asked_after[key] = len(self.path)
         elif answer.type.sort is not ctype.sort:
             # The runs disagree about its type, so it is not the same question.
             return self.ask(question._replace(key=(*key, ctype.sort.name)))

@@ -67,6 +67,7 @@ class Memory:
         self.supplied: list[Supplied] = []
         self.allocations = 0
         self.path: list[int] = []
+        inputs.path = self.path
         self.limit = limit
         """How long the path may grow."""
         self._locals = 0

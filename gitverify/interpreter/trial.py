@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gitverify.errors import Unsupported
+from gitverify.interpreter.blame import Blame
 from gitverify.interpreter.blocks import Block, Garbage
-from gitverify.interpreter.case import DEFAULT_STEPS, Abandoned, Case, Key, Ref, TooLong, Value
+from gitverify.interpreter.case import DEFAULT_STEPS, Abandoned, Case, TooLong
 from gitverify.interpreter.compare import (
     Comparison,
     Difference,
@@ -20,19 +21,14 @@ from gitverify.interpreter.inputs import Inputs
 from gitverify.interpreter.linking import Links
 from gitverify.interpreter.machine import Failure, Machine
 from gitverify.interpreter.oracle import Oracle, Question, simplest
-from gitverify.interpreter.translate import STRETCHES, evaluator
-from gitverify.ir.ctype import Pointer, Record
-from gitverify.ir.graph import Check, Fault
+from gitverify.interpreter.translate import evaluator
+from gitverify.ir.ctype import Record
+from gitverify.ir.graph import Fault
 from gitverify.ir.problem import Problem, Run, result
 from gitverify.ir.sorts import POINTER
 from gitverify.verdict import Verdict
 
-REGRESSIONS = {
-    Fault.DIVISION, Fault.BOUNDS, Fault.USE_AFTER_FREE, Fault.DOUBLE_FREE, Fault.ENDLESS,
-}  # fmt: skip
-"""Faults that are regressions wherever old is clean. Three more are under conditions."""
 NOTHING, WEAK, CLEAR, GRAVE = range(4)
-_MOST_NULLS_TRIED = 12
 
 
 class Trial(NamedTuple):
@@ -48,6 +44,8 @@ class Trial(NamedTuple):
     too_long: bool = False
     obstacle: Unsupported | None = None
     """Code that a run met and that cannot be run."""
+    excuse: str | None = None
+    """Why the new version's fault is no regression, though it is of such a kind."""
 
     @property
     def failure(self) -> Failure | None:
@@ -61,7 +59,7 @@ class Trial(NamedTuple):
         if self.differences:
             return WEAK if self.differences[0].kind == "footprint" else CLEAR
         misuse = self.failure is not None and self.failure.fault in (Fault.NULL, Fault.INVALID)
-        return WEAK if misuse else CLEAR
+        return WEAK if misuse or self.excuse else CLEAR
 
 
 class Interpreter:
@@ -69,6 +67,7 @@ class Interpreter:
         """With `Tracer` as the machine, each run leaves a trace."""
         self._machine = machine
         self.problem = problem
+        self._blame = Blame(problem, self._alone)
         programs = list({id(run.program): run.program for run in problem.runs}.values())
         self._links = {
             id(run.program): Links(
@@ -156,17 +155,15 @@ class Interpreter:
     def _mend(self, trial: Trial, values: list[Any]) -> Trial:
         failure = trial.machines[0].failure
         assert failure
-        if failure.fault in (Fault.ASSUMPTION, Fault.INVALID) or _read_heap_garbage(failure):
+        if not self._blame.can_be_mended(trial, failure):
             return trial
-        if failure.fault is Fault.ASSERT and not self._asserts(1, failure, trial):
-            return trial  # Dropping an assert mends nothing.
         new = self._run(self.problem.runs[1], trial, values, 4 * trial.case.steps)
-        if new.failure or (failure.fault is Fault.NULL and not self._tested_null(trial, 0)):
+        if new.failure or not self._blame.is_mended(trial, failure):
             return trial
         return trial._replace(verdict=Verdict.FIXED)
 
     def _refinement(self, trial: Trial, values: list[Any]) -> Trial:
-        old = trial.machines[0]
+        old, vouched = trial.machines[0], len(trial.case.answers)
         needed = extents([old, *trial.inputs.granted], self.problem.runs[0].function)
         limit = DEFAULT_STEPS + 8 * (len(old.path) + trial.case.steps - old.limit)
         new = self._run(self.problem.runs[1], trial, values, max(limit, trial.case.steps))
@@ -174,8 +171,11 @@ class Interpreter:
             return trial
         if _hides_a_new_layout(old, new):
             return trial
-        if new.failure and self._regresses(trial, new.failure):
-            return trial._replace(verdict=Verdict.REGRESSION)
+        if new.failure and self._blame.is_grave(trial, new.failure):
+            excuse = self._blame.excuse(trial, vouched)
+            return trial._replace(
+                verdict=Verdict.CHANGED if excuse else Verdict.REGRESSION, excuse=excuse
+            )
         beyond = excess(needed, old, new)
         found = event_differences(old, new)
         if not found and not new.failure:
@@ -223,61 +223,6 @@ class Interpreter:
             return [Difference("leak", amounts=(before, lost))]
         return []
 
-    def _regresses(self, trial: Trial, failure: Failure) -> bool:
-        match failure.fault:
-            case Fault.ASSERT:
-                return self._asserts(0, failure, trial)
-            case Fault.NULL:
-                return self._tested_null(trial, 1)
-            case Fault.UNINITIALISED:
-                return not _read_heap_garbage(failure)
-        return failure.fault in REGRESSIONS
-
-    def _asserts(self, side: int, failure: Failure, trial: Trial) -> bool:
-        """Whether one version has the assert that the other failed.
-
-        It must stand in the same function, or in one from which it moved: one that ran, and has
-        it more often than its partner does.
-        """
-        mine, other = self.problem.runs[side], self.problem.runs[1 - side]
-        home = STRETCHES[trial.machines[1 - side].path[-1]].function
-
-        def count(run: Run, key: str) -> int:
-            is_entry = key in (mine.function.key, other.function.key)
-            function = run.function if is_entry else run.program.function(key)
-            return sum(
-                isinstance(action, Check) and action[1:] == (Fault.ASSERT, failure.text)
-                for action in (function.actions() if function else ())
-            )
-
-        keys = {function.key for machine in trial.machines for function in machine.functions()}
-        return count(mine, home.key) > 0 or any(count(mine, k) > count(other, k) for k in keys)
-
-    def _tested_null(self, trial: Trial, faulty: int) -> bool:
-        """Whether the other version tested the very NULL that the faulty one dereferenced.
-
-        That NULL is the one whose replacement by an object lets the faulty run go on.
-        """
-        careful = 1 - faulty
-        if not trial.machines[careful].nulls_seen:
-            return False
-        fresh = Ref(trial.case.unused_object())
-        repairs: list[dict[Key, Value]] = [
-            {key: fresh if key[0] != "fails" else 0}
-            for key, (ctype, value, _) in trial.case.answers.items()
-            if (isinstance(ctype, Pointer) and not value) or (key[0] == "fails" and value)
-        ]
-        for repair in reversed(repairs[-_MOST_NULLS_TRIED:]):
-            before, after = trial.machines[faulty], self._alone(faulty, trial.case.changing(repair))
-            if after and (after.failure, after.path) == (before.failure, before.path):
-                continue
-            if after is None or after.path[: len(before.path)] == before.path:
-                before = trial.machines[careful]
-                after = self._alone(careful, trial.case.changing(repair))
-                same = after and (after.nulls_seen, after.path) == (before.nulls_seen, before.path)
-                return not same
-        return True
-
     def _alone(self, side: int, case: Case) -> Machine | None:
         trial = Trial(case, Inputs(case, simplest), [])
         try:
@@ -285,11 +230,6 @@ class Interpreter:
             return self._run(self.problem.runs[side], trial, values, 4 * case.steps)
         except (Abandoned, Unsupported):
             return None
-
-
-def _read_heap_garbage(failure: Failure) -> bool:
-    block = failure.block
-    return failure.fault is Fault.UNINITIALISED and block is not None and block.kind != "local"
 
 
 def _hides_a_new_layout(old: Machine, new: Machine) -> bool:

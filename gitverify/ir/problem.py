@@ -39,6 +39,8 @@ class Problem(NamedTuple):
     """False for a function that is known to behave alike in all the runs' programs."""
     is_part: bool = False
     """Whether its proof serves another, whose code may call a function that the runs only store."""
+    is_test: bool = False
+    """Whether the function is a test, which is not written to survive a hostile environment."""
 
 
 def result(run: int, index: int, sort: Sort) -> Term:

@@ -22,6 +22,8 @@ class Finding(NamedTuple):
     reproducer: str | None
     """A standalone C file that exits with 1 while the versions differ. Its encoding is Latin-1."""
     case: Case
+    excuse: str | None
+    """Why a fault was not counted as a regression."""
 
 
 def confirm(problem: Problem, case: Case, deadline: Deadline) -> Finding | None:
@@ -40,7 +42,6 @@ def confirm(problem: Problem, case: Case, deadline: Deadline) -> Finding | None:
             if outcome := replay(names, description.reason(), deadline):
                 assert trial.verdict
                 witness = description.witness(outcome.replayed)
-                return Finding(
-                    trial.verdict, description.reason(), witness, outcome.reproducer, trial.case
-                )
+                shown = description.reason(), witness, outcome.reproducer
+                return Finding(trial.verdict, *shown, trial.case, trial.excuse)
     return None
