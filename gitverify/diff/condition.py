@@ -17,22 +17,13 @@ from gitverify.diff.walk import Move, Position, Walk, callee_of, data_operands
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import ENTRY, EXIT, Action, Function
 from gitverify.ir.program import Program
+from gitverify.ir.reachability import closure
 from gitverify.ir.terms import Term, subterms
 
 Branch = tuple[str, int, int]
 """A function's key, a node, and the index of one of its edges."""
 Item = TypeVar("Item", bound=Hashable)
 _START = ENTRY, ENTRY
-
-
-def closure(starts: Iterable[Item], following: Callable[[Item], Iterable[Item]]) -> list[Item]:
-    found = list(seen := dict.fromkeys(starts))
-    for item in found:
-        for other in following(item):
-            if other not in seen:
-                seen[other] = None
-                found.append(other)
-    return found
 
 
 def objects_in(program: Program, function: Function, actions: Iterable[Action]) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple, assert_never
 
-from gitverify.diff.condition import Condition, closure
+from gitverify.diff.condition import Condition
 from gitverify.diff.walk import Position, callee_of, is_temporary, label
 from gitverify.ir.graph import (
     ENTRY,
@@ -27,6 +27,7 @@ from gitverify.ir.graph import (
     Store,
     operands,
 )
+from gitverify.ir.reachability import closure
 from gitverify.ir.spelling import c_expression, source_name
 from gitverify.ir.terms import TRUE, Term
 

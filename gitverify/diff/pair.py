@@ -9,11 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from difflib import SequenceMatcher
 
-import networkx as nx
-
 from gitverify.diff.walk import Position, Walk, is_temporary, label
 from gitverify.ir.graph import ENTRY, EXIT, HALT, Function
 from gitverify.ir.liveness import live_registers
+from gitverify.ir.reachability import distances
 
 Anchor = Position
 """One at which registers of one name should be equal."""
@@ -29,15 +28,16 @@ class GraphPair:
         self.anchors = self._match()
         self._partner = dict(self.anchors)
         self._anchored = set(self._partner.values())
-        self.graph = nx.DiGraph()
-        """The anchors, each with an edge to those that either version reaches next."""
-        self.graph.add_nodes_from(self.anchors)
+        self.after: dict[Anchor, list[Anchor]] = {anchor: [] for anchor in self.anchors}
+        """For each anchor, those that either version reaches next."""
+        self.before: dict[Anchor, list[Anchor]] = {anchor: [] for anchor in self.anchors}
         for side in (0, 1):
             at = {anchor[side]: anchor for anchor in self.anchors}
             for anchor in self.anchors:
-                ends = self.stretch(side, anchor[side], at)[1]
-                self.graph.add_edges_from((anchor, at[end]) for end in ends if end in at)
-        reachable = nx.descendants(self.graph, (ENTRY, ENTRY)) | {(ENTRY, ENTRY)}
+                for end in filter(at.__contains__, self.stretch(side, anchor[side], at)[1]):
+                    self.after[anchor].append(at[end])
+                    self.before[at[end]].append(anchor)
+        reachable = distances([(ENTRY, ENTRY)], self.after.__getitem__)
         self.modified = [a for a in self.anchors if a in reachable and self._deviates(a)]
         """The anchors from which the walk deviates before it reaches the next."""
 

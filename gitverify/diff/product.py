@@ -11,7 +11,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gitverify.check.rewrites import is_nonlinear
-from gitverify.diff.condition import closure
 from gitverify.diff.residual import MAIN
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import VOID, Signature
@@ -33,6 +32,7 @@ from gitverify.ir.graph import (
 )
 from gitverify.ir.integers import add, cast, eq, lt
 from gitverify.ir.problem import Problem, Run, result
+from gitverify.ir.reachability import closure
 from gitverify.ir.rewrite import Substitution, map_action, substitute
 from gitverify.ir.sorts import BOOL, I32
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, not_, subterms, var, variables

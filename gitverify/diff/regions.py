@@ -7,9 +7,7 @@ anchor with equal live registers and memory. An edit then costs what the edit co
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-
-import networkx as nx
+from collections.abc import Iterator, Sequence
 
 from gitverify.diff.pair import Anchor, GraphPair
 from gitverify.errors import Unsupported
@@ -30,8 +28,10 @@ from gitverify.ir.graph import (
 )
 from gitverify.ir.integers import eq
 from gitverify.ir.problem import Problem, Run, result
-from gitverify.ir.program import Excerpt, Program, Variable
+from gitverify.ir.program import Program, Variable
+from gitverify.ir.reachability import distances
 from gitverify.ir.rewrite import Substitution, map_action
+from gitverify.ir.rewritten import Rewritten
 from gitverify.ir.sorts import U32
 from gitverify.ir.terms import TRUE, Term, address_of, and_, by_age, const, implies, subterms, var
 
@@ -62,14 +62,13 @@ def regions(problem: Problem, pair: GraphPair, context: int) -> Iterator[Problem
     """
     if not pair.modified:
         return
-    before = nx.multi_source_dijkstra_path_length(pair.graph.reverse(False), pair.modified, context)
-    after = nx.multi_source_dijkstra_path_length(pair.graph, pair.modified, 1 + context // 2)
+    before = distances(pair.modified, pair.before.__getitem__)
+    after = distances(pair.modified, pair.after.__getitem__)
     dropped = {anchor for anchor, hops in before.items() if hops < context}
     dropped |= {anchor for anchor, hops in after.items() if 0 < hops <= context // 2}
     kept = [a for a in pair.anchors if a not in dropped or a[0] in (ENTRY, EXIT)]
     inner = dropped.difference(kept)
-    leads_in = nx.subgraph_view(pair.graph, filter_edge=lambda _, target: target in inner)
-    starts = set(pair.modified).union(*[nx.ancestors(leads_in, anchor) for anchor in pair.modified])
+    starts = distances(pair.modified, lambda end: pair.before[end] if end in inner else ())
     for anchor in kept:
         if anchor in starts:
             yield _region(problem, pair, anchor, kept)
@@ -145,26 +144,17 @@ def _mentioned(actions: Sequence[Action]) -> set[Term]:
     return set(subterms([term for action in actions for term in operands(action)]))
 
 
-class _Surroundings:
+class _Surroundings(Rewritten):
     """A program in which the locals around a region are variables."""
 
     def __init__(self, program: Program, function: Function) -> None:
-        self._program = program
+        super().__init__(program)
         self._types = {
             _OUTER_LOCAL + term.value: local.type for term, local in function.locals.items()
         }
         self._types[_GARBAGE] = Array(BYTE, 1 << 40)
-        self.compiler = program.compiler
-
-    def function(self, key: str) -> Function | None:
-        return self._program.function(key)
 
     def variable(self, key: str) -> Variable | None:
         if key in self._types:
             return Variable(key, self._types[key], None, key == _GARBAGE, True)
-        return self._program.variable(key)
-
-    def excerpt(
-        self, functions: Collection[str], variables: Collection[str], prefix: str
-    ) -> Excerpt:
-        raise Unsupported("a region has no source of its own")
+        return super().variable(key)

@@ -6,13 +6,11 @@ execution that would take it does not count.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from copy import copy
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
-from gitverify.diff.condition import Branch, closure, leading_to, objects_in
+from gitverify.diff.condition import Branch, leading_to, objects_in
 from gitverify.diff.walk import callee_of
-from gitverify.errors import Unsupported
 from gitverify.ir.graph import (
     ENTRY,
     EXIT,
@@ -25,11 +23,11 @@ from gitverify.ir.graph import (
     Fault,
     Function,
 )
-from gitverify.ir.program import NONDET, Excerpt, Program, Variable
+from gitverify.ir.program import NONDET, Program, Variable
+from gitverify.ir.reachability import closure
+from gitverify.ir.rewritten import Rewritten
 from gitverify.ir.terms import FALSE, not_, or_
 
-Rewrite = Callable[[Function, int], list[Edge]]
-"""Gives the edges that leave a node. It may add nodes to the function."""
 MAIN = "main"
 """An execution from here is the whole program's: globals start at their initial values."""
 _ABORT = Fault.ASSERT, "abort"
@@ -37,37 +35,6 @@ _ABORT = Fault.ASSERT, "abort"
 
 def is_assert(action: Action) -> bool:
     return isinstance(action, Check) and action.fault is Fault.ASSERT
-
-
-def rewritten(function: Function, rewrite: Rewrite) -> Function:
-    made = copy(function)
-    made.edges = list(function.edges)
-    for node in range(len(function.edges)):
-        made.edges[node] = rewrite(made, node)
-    return made
-
-
-class Rewritten:
-    """A program with each function rewritten, when it is first asked for."""
-
-    def __init__(self, program: Program, rewrite: Rewrite) -> None:
-        self._program, self._rewrite = program, rewrite
-        self._functions: dict[str, Function | None] = {}
-        self.compiler = program.compiler
-
-    def function(self, key: str) -> Function | None:
-        if key not in self._functions:
-            function = self._program.function(key)
-            self._functions[key] = function and rewritten(function, self._rewrite)
-        return self._functions[key]
-
-    def variable(self, key: str) -> Variable | None:
-        return self._program.variable(key)
-
-    def excerpt(
-        self, functions: Collection[str], variables: Collection[str], prefix: str
-    ) -> Excerpt:
-        raise Unsupported("a rewritten program has no source")
 
 
 def abort_as_assumption(function: Function, node: int) -> list[Edge]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 
-from gitverify.diff.residual import MAIN, Parts, Rewritten, is_assert, rewritten
+from gitverify.diff.residual import MAIN, Parts, is_assert
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import BYTE
 from gitverify.ir.graph import (
@@ -26,26 +26,15 @@ from gitverify.ir.graph import (
 from gitverify.ir.integers import cast, eq
 from gitverify.ir.problem import Problem, equivalence, result
 from gitverify.ir.program import Program, Variable
+from gitverify.ir.rewritten import Rewritten, leaving, rewritten
 from gitverify.ir.sorts import BOOL, U64
-from gitverify.ir.terms import TRUE, Term, address_of, const, not_, var
+from gitverify.ir.terms import TRUE, Term, address_of, const, var
 from gitverify.symbolic.scalars import scalar_graph
 
 Entry = tuple[Program, Function]
 _FAILED = Parameter("", "", 0, var("an assert failed", BYTE.sort), BYTE)
 _INITIAL = "first value of "
-
-
-def _leaving(function: Function, node: int, way_out: int, fault: Fault) -> list[Edge]:
-    """The node's edges, with a branch in place of a check for the fault."""
-    match function.edges[node]:
-        case [Edge(Check(condition, found)) as edge] if found is fault:
-            leaves = edge._replace(action=Assume(not_(condition)), target=way_out)
-            return [edge._replace(action=Assume(condition)), leaves]
-    return function.edges[node]
-
-
-def _halting(function: Function, node: int) -> list[Edge]:
-    return _leaving(function, node, HALT, Fault.ASSERT)
+_halting = leaving(HALT, [Fault.ASSERT])
 
 
 def as_refinement(entry: Entry, whole: Program, premises: Sequence[Function]) -> Problem:
@@ -68,9 +57,6 @@ def _opened(function: Function, actions: Sequence[Action]) -> None:
 
 class _Closed(Rewritten):
     """A whole program: no function without a body names its variables."""
-
-    def __init__(self, program: Program) -> None:
-        super().__init__(program, lambda function, node: function.edges[node])
 
     def variable(self, key: str) -> Variable | None:
         found = super().variable(key.removeprefix(_INITIAL))
@@ -133,7 +119,7 @@ def as_single_run(program: Program, graph: Function) -> Problem:
         function.edges[node] = [e._replace(target=passed) if e.target == EXIT else e for e in edges]
         fails = any(is_assert(edge.action) for edge in edges)
         way_out, fault = (failed, Fault.ASSERT) if fails else (passed, Fault.ASSUMPTION)
-        function.edges[node] = _leaving(function, node, way_out, fault)
+        function.edges[node] = leaving(way_out, [fault])(function, node)
     for node in (passed, failed):
         answer = Assign(_FAILED.register, _flag(node == failed))
         function.edges[node] = [Edge(answer, EXIT, graph.file, graph.line)]

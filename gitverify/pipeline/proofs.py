@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from gitverify.check.product import Product, Unproved
 from gitverify.deadline import Deadline
+from gitverify.diff.pair import GraphPair
+from gitverify.diff.regions import can_be_cut, regions
 from gitverify.engines.prover import Prover, meets_recursion, telling
 from gitverify.errors import OutOfTime, Unsupported
 from gitverify.interpreter.case import Case
@@ -146,10 +148,6 @@ class Proofs:
         """The modified regions, with more and more of their context."""
         if not self._problem.refinement:
             return
-        # networkx takes longer to import than a small function takes to prove.
-        from gitverify.diff.pair import GraphPair
-        from gitverify.diff.regions import can_be_cut, regions
-
         problem = self._problem
         if can_be_cut(problem):
             pair = GraphPair(problem.runs[0].function, problem.runs[1].function, problem.differs)

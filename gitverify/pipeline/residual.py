@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from gitverify.deadline import Deadline
 from gitverify.diff.condition import Condition
-from gitverify.diff.residual import Parts, Rewritten, abort_as_assumption, residual
+from gitverify.diff.residual import Parts, abort_as_assumption, residual
 from gitverify.errors import Unsupported, UsageError
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.impact import Impact
@@ -17,6 +17,7 @@ from gitverify.frontend.program import SourceProgram
 from gitverify.frontend.toolchain import Toolchain
 from gitverify.ir.graph import Function
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, Program
+from gitverify.ir.rewritten import Rewritten
 from gitverify.pipeline.containment import contained
 from gitverify.pipeline.request import Request
 from gitverify.tree import Change

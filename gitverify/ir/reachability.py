@@ -1,4 +1,4 @@
-"""Strongly connected components, without networkx: importing it takes longer than most proofs."""
+"""What leads to what in a graph, without networkx: importing it takes longer than most proofs."""
 
 from __future__ import annotations
 
@@ -6,6 +6,23 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
+
+
+def distances(
+    starts: Iterable[Node], following: Callable[[Node], Iterable[Node]]
+) -> dict[Node, int]:
+    """The fewest steps to each node that can be reached, the nearest first."""
+    found = list(steps := dict.fromkeys(starts, 0))
+    for node in found:
+        for other in following(node):
+            if other not in steps:
+                steps[other] = steps[node] + 1
+                found.append(other)
+    return steps
+
+
+def closure(starts: Iterable[Node], following: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    return list(distances(starts, following))
 
 
 def components(
