@@ -5,8 +5,8 @@ import pytest
 from gitverify.check.ranks import falls
 from gitverify.deadline import Deadline
 from gitverify.engines.ranking import Arc, rank_graph, rank_loop
-from gitverify.ir.components import components
 from gitverify.ir.integers import add, eq, lt, shr, sub
+from gitverify.ir.reachability import components
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import INTEGER, U32
 from gitverify.ir.terms import TRUE, and_, const, ite, not_, var

@@ -100,5 +100,5 @@ def test_a_change_says_when_it_differs_and_that_no_caller_passes_that(repo):
     assert found["verdict"] == "changed"
     assert found["remarks"] == [
         "differs exactly when `n == 0`",
-        "none of its callers in the repository can tell",
+        "none of its callers in the repository, tests apart, can tell",
     ]

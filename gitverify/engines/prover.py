@@ -16,10 +16,10 @@ from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.errors import OutOfTime, Unsupported
-from gitverify.ir.components import components
 from gitverify.ir.graph import Assign, Call, Function
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import STRING_PREFIX
+from gitverify.ir.reachability import components
 from gitverify.ir.sorts import POINTER
 from gitverify.ir.terms import Term, subterms
 from gitverify.symbolic.effects import Effect, Effects

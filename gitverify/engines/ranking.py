@@ -11,8 +11,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from gitverify.deadline import Deadline
 from gitverify.engines.polyhedra import pieces
-from gitverify.ir.components import components
 from gitverify.ir.integers import cast, combine, eq, le, linear
+from gitverify.ir.reachability import components
 from gitverify.ir.sorts import BOOL, INTEGER
 from gitverify.ir.terms import Term, and_, const, implies, not_, or_, var
 from gitverify.smt.models import models

@@ -20,6 +20,8 @@ _PROTOTYPE = re.compile(
     r"\((?!\*)[^;{}#=\"]*\);",
     re.MULTILINE,
 )
+_NEEDS_LINES = re.compile(r"case[\s(]+__LINE__|##\s*__LINE__|(?:CAT|JOIN|PASTE)\w*\(.*__LINE__")
+_LOOK_BACK = 400
 _JOIN = "\0"  # Stands for a line end that does not end the logical line.
 
 
@@ -56,6 +58,12 @@ class SourceFile:
     def lines(self) -> list[str]:
         """Each line without its comments."""
         return self.code.replace(_JOIN, "\n").split("\n")[1:]
+
+    @cached_property
+    def needs_line_numbers(self) -> bool:
+        """Whether `__LINE__` makes labels or pasted names, which have to stay distinct."""
+        ends = (use.end() for use in re.finditer("__LINE__", self.text))
+        return any(_NEEDS_LINES.search(self.text, end - _LOOK_BACK, end) for end in ends)
 
     def reads_like(self, other: SourceFile) -> bool:
         """Whether the two differ only in comments, indentation and blank lines."""

@@ -14,6 +14,7 @@ from gitverify.frontend.comparison import UnitPair, symbol_in
 from gitverify.frontend.declaration import Declaration, mentions
 from gitverify.frontend.edits import Edit, Gap, Symbol, edit_of
 from gitverify.frontend.inactive import HiddenEdit
+from gitverify.frontend.layout import is_test
 from gitverify.frontend.pairing import pair_up
 from gitverify.frontend.strays import stray_gaps
 from gitverify.frontend.survey import Survey
@@ -170,11 +171,11 @@ class Impact:
             return True
 
     def callers(self, new_key: str) -> list[Edit]:
-        """The functions that mention it directly."""
+        """The functions that mention it directly. Tests count only as callers of tests."""
         name = new_key.rpartition(":")[2]
         found = [
             self._partners_in(self._survey.pair(unit.path), user.declarators[0].name)
-            for unit, user in self._users(new_key)
+            for unit, user in self._users(new_key, with_tests=False)
             if user.has_body and user.declarators and name not in user.names
         ]
         return self._listed(found)
@@ -333,7 +334,7 @@ class Impact:
             return True
         return any(pair.edited for pair in self._survey.pairs.values())
 
-    def _users(self, new_key: str) -> Iterator[tuple[Unit, Declaration]]:
+    def _users(self, new_key: str, with_tests: bool = True) -> Iterator[tuple[Unit, Declaration]]:
         found = self._new.locate(new_key)
         if found is None:
             return
@@ -344,6 +345,8 @@ class Impact:
             paths = self._new.search.units_of(self._new.search.including(definition.file))
         else:
             paths = []
+        if not (with_tests or is_test(home.path)):
+            paths = [path for path in paths if not is_test(path)]
         for pair in self._survey.preprocessed([home.path, *paths]):
             unit = pair.new
             own = unit.definition(name) if unit else None

@@ -34,8 +34,6 @@ _FIXED = (
     *('-D__DATE__="Jan  1 1970"', '-D__TIME__="00:00:00"'),
     '-D__TIMESTAMP__="Thu Jan  1 00:00:00 1970"',
 )
-# Labels and pasted names have to stay distinct.
-_NEEDS_LINES = re.compile(r"case[\s(]+__LINE__|##\s*__LINE__|(?:CAT|JOIN|PASTE)\w*\(.*__LINE__")
 _ENTERED = re.compile(r'\n# 1 "(.*)" 1')
 _SEARCH_LIST = re.compile(r"search starts here:\n(.*)End of search list", re.DOTALL)
 _ERROR = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
@@ -60,9 +58,7 @@ class Run:
         self._path = path
         self._files = dict(inputs.files)
         self._arguments = ["-E", "-v", "-w", *flags, *_FIXED]
-        if not any(
-            "__LINE__" in f.text and _NEEDS_LINES.search(f.text) for f in self._files.values()
-        ):
+        if not any(file.needs_line_numbers for file in self._files.values()):
             self._arguments.append("-D__LINE__=1")
         self._arguments += [f"-iquote{_spelled(folder)}" for folder in inputs.quote_folders]
         self._arguments += [f"-I{_spelled(folder)}" for folder in [*inputs.folders, STUBS]]

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from gitverify.errors import Unsupported, UsageError
 from gitverify.frontend.codebase import Codebase, Definition
+from gitverify.frontend.declaration import Declaration
 from gitverify.frontend.libc import registry
 from gitverify.frontend.lowering import calls, functions, initialisers, literals
 from gitverify.frontend.lowering.expansion import expanded
@@ -53,6 +55,10 @@ def _blaming_stubs(error: Unsupported, unit: Unit) -> Unsupported:
     return Unsupported(cause, error.file, error.line, remedy)
 
 
+def _as_written(unit: Unit, declaration: Declaration) -> object:
+    return unit.path, declaration.file, declaration.line, declaration.text, declaration.pack
+
+
 def _split(key: str) -> tuple[str, str]:
     """A key's function or variable, and the `.name` of a static local in it, if any."""
     path, colon, name = key.rpartition(":")
@@ -60,8 +66,28 @@ def _split(key: str) -> tuple[str, str]:
     return path + colon + owner, dot + inner
 
 
+class Lender(NamedTuple):
+    """The other version, whose graphs serve for the functions that a change left alone."""
+
+    program: SourceProgram
+    is_edited: Callable[[str], bool]
+
+
+_Dealing = Callable[["SourceProgram", FileScope], bool]
+"""Repeats in another program what lowering asked of its linker; False if the answer differs."""
+
+
 class SourceProgram:
-    def __init__(self, codebase: Codebase, renames: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        codebase: Codebase,
+        renames: Mapping[str, str] | None = None,
+        lender: Lender | None = None,
+    ) -> None:
+        self._lender = lender
+        self._dealings: dict[str, list[_Dealing]] = {}
+        """Those of each function that was lowered."""
+        self._journal: list[_Dealing] = []
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self.codebase = codebase
         self._renames = dict(renames or {})
@@ -136,7 +162,7 @@ class SourceProgram:
         return FileScope(registry.Library(), self._target, self)
 
     def address(self, file: FileScope, name: str, declared: Type) -> Term:
-        unit, is_function = file.source, declared.kind == "function"
+        unit, is_function, written = file.source, declared.kind == "function", name
         if not isinstance(unit, Unit) or (is_function and calls.is_library(file, name, declared)):
             key = LIBC_PREFIX + name
         else:
@@ -149,14 +175,29 @@ class SourceProgram:
         else:
             self._functions[key] = None
             self._externs.setdefault(key, declared)
-        return address_of(key)
+        term, is_own = address_of(key), isinstance(unit, Unit)
+        self._journal.append(
+            lambda other, scope: (
+                other.address(scope if is_own else other.library, written, declared) is term
+            )
+        )
+        return term
 
     def defines(self, file: FileScope, name: str) -> bool:
         unit = file.source
-        return isinstance(unit, Unit) and self.codebase.definition(name, unit) is not None
+        if not isinstance(unit, Unit):
+            return False
+        answer = self.codebase.definition(name, unit) is not None
+        self._journal.append(lambda other, scope: other.defines(scope, name) is answer)
+        return answer
 
     def adopt(self, key: str, variable: Variable | Unsupported) -> None:
+        def repeat(other: SourceProgram, _: FileScope) -> bool:
+            other.adopt(key, variable)
+            return True
+
         self._variables[key] = variable
+        self._journal.append(repeat)
 
     # Lowering on demand.
 
@@ -187,10 +228,30 @@ class SourceProgram:
             return None
         unit, declaration = found
         owner = self.key(unit.key(declaration.declarators[0].name))
+        if key == owner and (borrowed := self._borrowed(key, unit, declaration)):
+            return borrowed
+        self._journal = self._dealings[key] = []
         try:
             return functions.lower(self._scope(unit), declaration, key, owner)
         except Unsupported as error:
             raise _blaming_stubs(error, unit) from None
+        finally:
+            self._journal = []
+
+    def _borrowed(self, key: str, unit: Unit, declaration: Declaration) -> Function | None:
+        """The lender's graph, if this program would make the very same, line numbers included."""
+        if self._lender is None:
+            return None
+        lender, is_edited = self._lender
+        with suppress(Unsupported):
+            found = lender._definition(key)
+            if not found or _as_written(*found) != _as_written(unit, declaration):
+                return None
+            if not is_edited(self._own_key(key)) and (function := lender.function(key)):
+                scope = self._scope(unit)
+                if all(repeat(self, scope) for repeat in lender._dealings[key]):
+                    return function
+        return None
 
     def _lower_variable(self, key: str) -> Variable | None:
         if key.startswith(STRING_PREFIX):

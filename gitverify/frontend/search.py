@@ -9,11 +9,14 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gitverify.frontend.directives import source_file
 from gitverify.frontend.layout import SOURCE_SUFFIXES, Layout
 from gitverify.frontend.tokens import LITERAL
+
+_BEFORE_A_CALL = re.compile(rb"[ \t]+(?:(?:if|else|while|for|return)\b|[^/\r]*[=|&!])[^;{}\r]*$")
+_STATEMENT = re.compile(rb"[ \t]+\w+\([^;{}\r\n]*\);")
 
 
 class TextSearch:
@@ -29,7 +32,7 @@ class TextSearch:
         return self._definers[name]
 
     def files_defining(self, name: str) -> list[str]:
-        return [path for path in self._having(name) if _seems_to_define(self._code(path), name)]
+        return [path for path in self._having(name) if _seems_to_define(self._read(path), name)]
 
     def using(self, name: str) -> list[str]:
         """The .c files that mention a name, or include a header that does more than declare it."""
@@ -74,7 +77,7 @@ class TextSearch:
         spelling = re.compile(rb'["<]((?:[^"<>\n]*/)?%b)[">]' % re.escape(name))
         found = []
         for candidate in candidates:
-            content = self._layout.read(candidate) or b""
+            content = self._read(candidate)
             if name in content and candidate != path:
                 for spelled in spelling.findall(content):
                     tail = posixpath.normpath(os.fsdecode(spelled)).rpartition("../")[2]
@@ -89,16 +92,43 @@ class TextSearch:
         return [path for path in sources if not self._layout.is_foreign(path)]
 
     def _having(self, name: str) -> list[str]:
-        word = name.encode("latin-1", "replace")
-        whole = re.compile(rb"%b\b(?<!\w%b)" % (re.escape(word), re.escape(word)))
-        return [path for path in self._files if whole.search(self._layout.read(path) or b"")]
+        word, whole = name.encode("latin-1", "replace"), _whole_word(name)
+        contents = self._contents.items()
+        return [path for path, content in contents if word in content and whole.search(content)]
+
+    @cached_property
+    def _contents(self) -> dict[str, bytes]:
+        return {path: self._read(path) for path in self._files}
+
+    def _read(self, path: str) -> bytes:
+        return self._layout.read(path) or b""
 
     def _code(self, path: str) -> str:
-        return source_file(self._layout.read(path) or b"").code
+        return source_file(self._read(path)).code
 
 
-def _seems_to_define(code: str, name: str) -> bool:
+def _whole_word(name: str) -> re.Pattern[bytes]:
+    word = re.escape(name.encode("latin-1", "replace"))
+    return re.compile(rb"%b\b(?<!\w%b)" % (word, word))
+
+
+def _only_calls(content: bytes, name: str) -> bool:
+    """Whether each mention is plainly a call, as is seen without taking the comments out."""
+    for found in _whole_word(name).finditer(content):
+        start = content.rfind(b"\n", 0, found.start()) + 1
+        is_operand = _BEFORE_A_CALL.match(content, start, found.start())
+        is_called = content.startswith(b"(", found.end())
+        if not (is_called and (is_operand or _STATEMENT.match(content, start))):
+            return False
+    return True
+
+
+@lru_cache(maxsize=4096)
+def _seems_to_define(content: bytes, name: str) -> bool:
     """Whether the name occurs outside all braces, other than in a plain declaration."""
+    if _only_calls(content, name):
+        return False
+    code = source_file(content).code
     depth = counted = 0
     for found in re.finditer(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", code):
         before = code[code.rfind("\n", 0, found.start()) + 1 : found.start()]

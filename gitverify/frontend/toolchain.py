@@ -15,6 +15,7 @@ from gitverify.errors import UsageError
 from gitverify.limits import capped
 
 _REMEDY = "Install gcc or clang, or name your compiler with `git config verify.cc COMMAND`."
+_LIST_MACROS = "-dM", "-E", "-xc", os.devnull
 _ARCHITECTURES = {
     "__x86_64__": "x86_64",
     "__i386__": "i386",
@@ -32,11 +33,19 @@ _ARCHITECTURES = {
 class Toolchain:
     def __init__(self, command: tuple[str, ...]) -> None:
         self.command = command
+        self._asked: subprocess.Popen[bytes] | None = None
+
+    def ask_ahead(self) -> None:
+        """Lets the compiler work on `macros` meanwhile. Read them before any fork."""
+        if "macros" not in vars(self):
+            self._asked = self._asked or self.start(_LIST_MACROS, subprocess.PIPE, subprocess.PIPE)
 
     @cached_property
     def macros(self) -> Mapping[str, str]:
         """The predefined macros: sizes, the signedness of char, byte order."""
-        process = self.start(["-dM", "-E", "-xc", os.devnull], subprocess.PIPE, subprocess.PIPE)
+        self.ask_ahead()
+        process, self._asked = self._asked, None
+        assert process
         output, errors = (stream.decode("latin-1") for stream in process.communicate())
         macros = dict(re.findall(r"^#define (\w+) ?(.*)", output, re.MULTILINE))
         if process.returncode or not macros:

@@ -93,6 +93,8 @@ class Repository:
         """Of this work tree alone."""
         self.objects = self._open(git_dir)
         self.listing = lru_cache(maxsize=4096)(self._listing)
+        self.blob = lru_cache(maxsize=1024)(self._blob)
+        """Most files are the same in both versions."""
 
     def _open(self, git_dir: str) -> pygit2.Repository:
         # git has just applied safe.directory, in forms that libgit2 does not understand.
@@ -137,7 +139,7 @@ class Repository:
             )
         return self.commit(commit.parent)
 
-    def blob(self, id: pygit2.Oid) -> bytes:
+    def _blob(self, id: pygit2.Oid) -> bytes:
         return self._object(id).read_raw()
 
     def blob_size(self, id: pygit2.Oid) -> int:

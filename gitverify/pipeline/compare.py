@@ -17,7 +17,6 @@ from gitverify.pipeline.request import Request
 from gitverify.pipeline.schedule import Schedule
 from gitverify.pipeline.subjects import PROVED, Subject
 from gitverify.pipeline.versions import Versions
-from gitverify.pipeline.workers import Workers
 from gitverify.sources import cannot_be_c, is_c
 from gitverify.tree import Change
 from gitverify.verdict import WORST_FIRST, FunctionVerdict, Verdict
@@ -72,8 +71,7 @@ def _compare(
             )
             subjects = [each for each in subjects if each not in unread]
             gaps += _unread_gaps(unread, configurations)
-        with Workers(request.jobs, deadline) as workers:
-            Schedule(request, workers, deadline).run(subjects, progress)
+        Schedule(request, deadline).run(subjects, progress)
     settle(subjects)
     labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
     return _with_gaps(_one_each(labelled), gaps)

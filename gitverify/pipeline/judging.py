@@ -47,7 +47,6 @@ class Task(NamedTuple):
 
     def judge(self, deadline: Deadline, progress: Progress) -> Judgement:
         change, request = self.change, self.request
-        budget = Deadline(deadline.left)  # The schedule may shorten `deadline`.
         functions: list[FunctionVerdict] = []
         properties: list[PropertyVerdict] = []
         if self.before:
@@ -62,7 +61,7 @@ class Task(NamedTuple):
         functions.sort(key=lambda f: (WORST_FIRST.index(f.verdict), f.file, f.line, f.name))
         for function in functions:
             _quote_source(function, change.new)
-        return Judgement(functions, properties, budget.left)
+        return Judgement(functions, properties, deadline.left)
 
     def judge_with_basis(
         self, compiler: host.Compiler, deadline: Deadline, progress: Progress

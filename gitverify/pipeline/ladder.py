@@ -14,6 +14,7 @@ from gitverify.deadline import Deadline
 from gitverify.engines.conditions import when_it_differs
 from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
+from gitverify.frontend.layout import is_test
 from gitverify.ir.problem import Problem
 from gitverify.pipeline.callees import Callees
 from gitverify.pipeline.explanation import explanation
@@ -50,7 +51,17 @@ def verdict_on(edit: Edit, verdict: Verdict, **details: Any) -> FunctionVerdict:
 
 
 class Ladder:
-    def __init__(self, versions: Versions, edit: Edit, budget: Deadline) -> None:
+    def __init__(
+        self,
+        versions: Versions,
+        edit: Edit,
+        budget: Deadline,
+        is_reported: bool = True,
+        on_lead: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`on_lead` is called when a proof or an input is in hand, before it is confirmed."""
+        self._is_reported = is_reported
+        self._on_lead = on_lead
         self._versions = versions
         self._edit = edit
         self._budget = budget
@@ -79,6 +90,9 @@ class Ladder:
         if allows(self._verifier, "auto"):
             yield from map(self._refuted, self._search.fuzzed())
             yield self._searched()
+        yield from self.quick_proof(deadline)
+
+    def quick_proof(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         if allows(self._verifier, "auto", "lockstep"):
             # Lowering a huge function uses the slice up, and a later job would lower it again.
             nodes = len(self._search.problem.runs[-1].function.edges)
@@ -120,12 +134,13 @@ class Ladder:
         versions, edit = self._versions, self._edit
         assert edit.old_key and edit.new_key
         functions = versions.functions(edit.old_key, versions.new.key(edit.new_key))
-        return versions.with_requirements(versions.problem(*functions, differs))
+        problem = versions.problem(*functions, differs)._replace(is_test=is_test(edit.file))
+        return versions.with_requirements(problem)
 
     @cached_property
     def _search(self) -> Search:
         problem = self._build_problem(Callees(self._versions, lambda key: False).differs)
-        return Search(problem, self._versions.effects, self._budget)
+        return Search(problem, self._versions.effects, self._budget, self._on_lead)
 
     @cached_property
     def _proofs(self) -> Proofs | Portfolio:
@@ -144,7 +159,8 @@ class Ladder:
         found.keep_reproducer(self._versions.request.repro, label)
         details = {"method": method, "reason": finding.reason, "witness": finding.witness}
         verdict = verdict_on(edit, finding.verdict, **details)
-        if finding.verdict is Verdict.CHANGED:
+        verdict.remarks += [finding.excuse] if finding.excuse else []
+        if finding.verdict is Verdict.CHANGED and self._is_reported:
             problem, effects = self._search.problem, self._versions.effects
             condition = when_it_differs(problem, effects, finding.case, self._budget)
             verdict.remarks += [condition] if condition and not self._doubt else []
@@ -153,7 +169,11 @@ class Ladder:
     def _proved(self, proof: Proof | None) -> FunctionVerdict:
         if proof is None or self._doubt:
             return self._unknown(self._doubt or self._proofs.failure)
+        self._on_lead()
         fuzzer = self._search.fuzzer
+        # No proof stands before some inputs have been run against it.
+        if not fuzzer.runs and (found := next(self._search.fuzzed(), None)):
+            return self._refuted(found)
         mended = fuzzer.mended(self._budget.within(_MENDING_SECONDS))
         if not fuzzer.clean_runs and not all(p.can_be_clean() for p in proof.products):
             reason = "the old version faults or never ends on every input, so no input counts"

@@ -13,7 +13,7 @@ from contextlib import suppress
 from gitverify.errors import Unsupported
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.impact import Impact
-from gitverify.frontend.program import SourceProgram
+from gitverify.frontend.program import Lender, SourceProgram
 from gitverify.frontend.twins import merged_programs
 from gitverify.ir.ctype import Array, CType, Pointer, Record, Signature
 from gitverify.ir.graph import Call, Store
@@ -29,7 +29,9 @@ class Layouts:
         self._impact = impact
         self._new_keys = {old: new for new, old in impact.renames.items()}
         self._merged = merged_programs(old, new, impact) if impact.changes_a_struct else ()
-        self.real: Sequence[SourceProgram] = SourceProgram(old), SourceProgram(new, impact.renames)
+        before = SourceProgram(old)
+        after = SourceProgram(new, impact.renames, Lender(before, impact.is_edited))
+        self.real: Sequence[SourceProgram] = before, after
         self.preferred: Sequence[SourceProgram] = self._merged or self.real
         self._obstacles: dict[tuple[str, ...], Unsupported | None] = {}
         if self._merged:

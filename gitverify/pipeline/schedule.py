@@ -1,7 +1,8 @@
 """Share a commit's budget among its functions.
 
 Every function gets the first rungs before any gets more. One that is still open then gets two
-jobs, one to prove it and one to refute it; the first to succeed ends the other.
+jobs, one to prove it and one to refute it; the first to succeed ends the other. With cores to
+spare, the search for a witness starts at once.
 """
 
 from __future__ import annotations
@@ -13,19 +14,19 @@ from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
 from gitverify.pipeline.ladder import Ladder
+from gitverify.pipeline.patience import Patience
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.subjects import PROVED, Subject
 from gitverify.pipeline.versions import Versions
-from gitverify.pipeline.workers import OUT_OF_TIME, Finished, Workers
+from gitverify.pipeline.workers import OUT_OF_TIME, Finished, Workers, tell
+from gitverify.smt.backend import load_solver
 from gitverify.verdict import FunctionVerdict
 
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
+_FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof
 _LARGEST_BATCH = 8
 _MOST_CALLERS = 24
 _FEW_CALLERS = 3
-_UNCLAIMED_SHARE, _MINOR_SHARE = 0.4, 0.15
-_GRACE_SECONDS = 1.0
-_SECONDS_EACH = 0.5
 
 
 class _Job(NamedTuple):
@@ -35,18 +36,21 @@ class _Job(NamedTuple):
     """None for the search for its callers."""
 
 
+class _Lead:
+    """A job's word that it has a proof or an input in hand."""
+
+
 class _Callers(NamedTuple):
     edits: list[Edit]
     are_all: bool
 
 
 class Schedule:
-    def __init__(self, request: Request, workers: Workers, deadline: Deadline) -> None:
+    def __init__(self, request: Request, budget: Deadline) -> None:
         self._request = request
-        self._workers = workers
-        self._deadline = deadline
-        self._budget = Deadline(deadline.left)
-        """The deadline before any shortening."""
+        self._patience = Patience(request, budget)
+        self._deadline = self._patience.horizon
+        self._workers = Workers(request.jobs, self._patience.stop)
         self._subjects: dict[tuple[Versions, str | None, str | None], Subject] = {}
         self._jobs: dict[int, _Job] = {}
         self._queues: dict[Rungs | None, list[Subject]] = {Ladder.first_rungs: [], None: []}
@@ -63,56 +67,67 @@ class Schedule:
             if subject.is_paired and subject.rests_on is None:
                 self._queues[Ladder.first_rungs].append(subject)
         awaited = list(self._queues[Ladder.first_rungs])
-        self._dispatch()
-        for handle, item in self._workers.results():
-            job = self._jobs[handle]
-            if isinstance(item, Finished):
-                self._ended(self._jobs.pop(handle), item.cause)
-            elif item is None:
-                self._done(job.subjects.pop(0), job.rungs)
-            elif isinstance(item, _Callers):
-                self._follow(job.subjects[0], item)
-            else:
-                self._update(job.subjects[0], item)
+        with self._workers:
+            if 2 * len(awaited) <= self._request.jobs:
+                self._race()
             self._dispatch()
-            undecided = [each.edit.name for each in awaited if each.is_open]
-            progress(len(awaited) - len(undecided), len(awaited), next(iter(undecided), ""))
+            for handle, item in self._workers.results():
+                self._receive(handle, item)
+                self._dispatch()
+                undecided = [each.edit.name for each in awaited if each.is_open]
+                progress(len(awaited) - len(undecided), len(awaited), next(iter(undecided), ""))
+
+    def _race(self) -> None:
+        queue = self._queues[Ladder.first_rungs]
+        while queue:
+            self._refute(subject := queue.pop(0))
+            self._submit([subject], Ladder.quick_proof)
+
+    def _receive(
+        self, handle: int, item: Finished | _Callers | _Lead | FunctionVerdict | None
+    ) -> None:
+        job = self._jobs[handle]
+        if isinstance(item, Finished):
+            self._ended(self._jobs.pop(handle), item.cause)
+        elif item is None:
+            self._done(job.subjects.pop(0), job.rungs)
+        elif isinstance(item, _Callers):
+            self._follow(job.subjects[0], item)
+        elif not isinstance(item, _Lead):
+            self._update(job.subjects[0], item)
+        elif job.subjects[0].is_reported:
+            self._patience.note_lead(job.subjects[0])
 
     def _dispatch(self) -> None:
         """Short work goes out in batches, since one process lowers a shared callee only once."""
         cores = self._request.jobs
         for rungs, queue in self._queues.items():
-            while queue and self._short_jobs() < cores and not self._deadline.passed:
+            while queue and self._short_jobs() < cores and not self._patience.stop.passed:
                 size = min(-(-len(queue) // cores), _LARGEST_BATCH)
                 self._submit(queue[:size], rungs)
                 del queue[:size]
         if not self._request.insists:
             self._limit_patience()
-        if not self._short_jobs():
+        if not self._short_jobs() and not self._patience.stop.passed:
             self._deepen()
 
     def _limit_patience(self) -> None:
-        """Nobody claimed equivalence, so what stays open after a first try is not worth a wait."""
-        first = [*self._queues[Ladder.first_rungs]]
-        first += [
-            s for j in self._jobs.values() if j.rungs is Ladder.first_rungs for s in j.subjects
-        ]
-        major = [s for s in self._subjects.values() if s.is_reported and not s.is_minor]
-        if any(subject.is_reported and not subject.is_minor for subject in first):
+        major = {s for s in self._subjects.values() if s.is_reported and not s.is_minor}
+        if not major.isdisjoint(self._pending(*_FIRST_TRIES)):
             return
-        spent = self._request.budget - self._budget.left
-        # In a wide commit the first try alone uses the share up, and each deserves a second.
-        second_tries = len({*self._waiting} & {*major}) * _SECONDS_EACH / self._request.jobs
-        allowed = max(_UNCLAIMED_SHARE * self._request.budget, second_tries)
-        patience = max(allowed - spent, _GRACE_SECONDS)
-        is_pressing = any(subject.undecided() or subject.awaits_callers for subject in major)
-        if not is_pressing and len(first) <= self._request.jobs:
-            # Only remarks and the last few tests are left.
-            patience = min(patience, _MINOR_SHARE * self._request.budget)
-        self._deadline.shorten(patience)
+        self._patience.narrow(len(major.intersection(self._waiting)))
+        is_pressing = any(subject.undecided() for subject in major)
+        if not is_pressing and major.isdisjoint(self._pending(None)):
+            tests = sum(bool(subject.undecided()) for subject in self._subjects.values())
+            self._patience.glance(tests)
+
+    def _pending(self, *kinds: Rungs | None) -> Iterator[Subject]:
+        for rungs in kinds:
+            yield from self._queues.get(rungs, ())
+        yield from (s for job in self._jobs.values() if job.rungs in kinds for s in job.subjects)
 
     def _short_jobs(self) -> int:
-        return sum(job.rungs in self._queues for job in self._jobs.values())
+        return sum(job.rungs in (*_FIRST_TRIES, None) for job in self._jobs.values())
 
     def _submit(self, subjects: list[Subject], rungs: Rungs | None) -> None:
         def job() -> Iterator[object]:
@@ -120,18 +135,27 @@ class Schedule:
                 if rungs is None:
                     yield _callers(subject)
                 else:
-                    ladder = Ladder(subject.versions, subject.edit, self._deadline)
+                    ladder = Ladder(
+                        subject.versions,
+                        subject.edit,
+                        self._deadline,
+                        subject.is_reported,
+                        lambda: tell(_Lead()),
+                    )
                     yield from ladder.climb(rungs, self._slice(rungs, handle))
                 yield None
 
         handle = self._workers.submit(job)
+        if handle == self._request.jobs + 1:
+            load_solver()  # Each further fork would load it anew.
         self._jobs[handle] = _Job(subjects, rungs)
 
     def _slice(self, rungs: Rungs, handle: int) -> Deadline:
         """A fair share of the time that is left, worked out as the work starts."""
         cores = self._request.jobs
-        if rungs is Ladder.first_rungs:
-            rounds = 1 + len(self._queues[rungs]) / cores + len(self._jobs[handle].subjects)
+        if rungs in _FIRST_TRIES:
+            queued = len(self._queues[Ladder.first_rungs])
+            rounds = 1 + queued / cores + len(self._jobs[handle].subjects)
             return self._deadline.within(min(max(0.3, 2 * self._deadline.left / rounds), 1))
         behind = sum(other > handle for other in self._jobs)
         return self._deadline.share(0.97 / (1 + behind / cores if behind >= cores else 1))
@@ -139,6 +163,10 @@ class Schedule:
     def _update(self, subject: Subject, verdict: FunctionVerdict) -> None:
         if subject.is_open:
             subject.update(verdict)
+            if not subject.is_open:
+                self._patience.close_lead(subject)
+                if subject.is_minor or subject.verdict.verdict in PROVED:
+                    self._patience.note_news()
         if subject.is_open and subject.is_reported and len(self._jobs) < self._request.jobs:
             self._refute(subject)  # An idle core need not wait for the quick proof to fail.
         for handle, job in list(self._jobs.items()) if not subject.is_open else ():
@@ -149,7 +177,7 @@ class Schedule:
             self._look_for_callers(subject)
 
     def _done(self, subject: Subject, rungs: Rungs | None) -> None:
-        if rungs is Ladder.first_rungs and subject.is_open:
+        if rungs in _FIRST_TRIES and subject.is_open:
             self._waiting.append(subject)
             self._look_for_callers(subject)
 
@@ -192,6 +220,8 @@ class Schedule:
             self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
             if caller.is_paired:
                 self._queues[Ladder.first_rungs].append(caller)
+                if subject.is_reported:
+                    self._patience.note_news()
         for caller in subject.callers if subject.is_private else ():
             if not caller.is_paired:
                 self._look_for_callers(caller)
@@ -205,7 +235,7 @@ class Schedule:
         fresh = [each for each in self._waiting if each in needed and each not in self._deepened]
         self._deepened.update(fresh)
         minor = [s for s in fresh if s.is_minor and not self._request.insists]
-        if glanced := [subject for subject in minor if subject.is_reported]:
+        if glanced := [s for s in minor if s.is_reported and s not in self._searched]:
             self._submit(glanced, Ladder.glance)
         for subject in fresh:
             if subject not in minor:

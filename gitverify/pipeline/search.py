@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -48,16 +48,23 @@ class Refutation(NamedTuple):
 
 
 class Search:
-    def __init__(self, problem: Problem, effects: Effects, budget: Deadline) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        effects: Effects,
+        budget: Deadline,
+        on_lead: Callable[[], None] = lambda: None,
+    ) -> None:
         """`budget` bounds replays, which may outlast the search that led to them."""
         self.problem = problem
         self.bounded = Bounded(problem, effects)
         self._budget = budget
+        self._on_lead = on_lead
         self._turns = 0
 
     @cached_property
     def fuzzer(self) -> Fuzzer:
-        return Fuzzer(self.problem, self._budget)
+        return Fuzzer(self.problem, self._budget, self._on_lead)
 
     @property
     def is_spent(self) -> bool:
@@ -89,6 +96,7 @@ class Search:
                     yield from self.confirmed(found, "bounded")
 
     def confirmed(self, case: Case, method: str) -> Iterator[Refutation]:
+        self._on_lead()
         if finding := confirm(self.problem, case, self._budget.within(_REPLAY_SECONDS)):
             yield Refutation(method, finding)
 

@@ -45,12 +45,6 @@ class Subject:
     def is_open(self) -> bool:
         return self.verdict.verdict is Verdict.UNKNOWN and self.verdict.method != HOPELESS
 
-    @property
-    def awaits_callers(self) -> bool:
-        return not (self.is_exposed or self.callers or self.rests_on is not None) and (
-            self.is_paired and self.verdict.verdict not in PROVED
-        )
-
     def update(self, verdict: FunctionVerdict) -> None:
         """An `unknown` adds to what is known; any other verdict replaces it."""
         if verdict.verdict is Verdict.UNKNOWN and verdict.method != HOPELESS:
@@ -105,7 +99,9 @@ class Subject:
                 and self.callers
                 and all(c.verdict.verdict in PROVED for c in self.callers)
             ):
-                verdict.remarks.append("none of its callers in the repository can tell")
+                verdict.remarks.append(
+                    "none of its callers in the repository, tests apart, can tell"
+                )
             return verdict
         callers = [c for c in self._outermost({self}) if c.is_paired] if self.is_private else []
         names = ", ".join(caller.edit.name for caller in callers)

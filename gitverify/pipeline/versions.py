@@ -40,7 +40,11 @@ class Versions:
             Codebase(tree, toolchain, request.settings, change.generated, scratch)
             for tree in (change.old, change.new)
         )
+        for codebase in (old, new):
+            codebase.toolchain.ask_ahead()
         self._read(old, new)
+        for codebase in (old, new):
+            codebase.toolchain.macros  # noqa: B018 - once, and not in every worker
 
     def _read(self, old: Codebase, new: Codebase) -> None:
         self.codebases = [old, new]

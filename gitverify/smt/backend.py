@@ -25,6 +25,11 @@ def _context() -> Any:
     return z3.Context()
 
 
+def load_solver() -> None:
+    """It starts no thread until it has a query, so a fork may inherit it."""
+    _context()
+
+
 def _keep(script: str) -> None:
     if folder := os.environ.get("GITVERIFY_QUERIES"):
         Path(folder, f"{os.getpid()}-{next(_numbers)}.smt2").write_text(script)

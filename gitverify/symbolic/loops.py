@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from gitverify.ir.components import components
 from gitverify.ir.graph import ENTRY, Assign, Assume, Edge, Function
 from gitverify.ir.integers import eq
+from gitverify.ir.reachability import components
 from gitverify.ir.sorts import U32
 from gitverify.ir.terms import TRUE, and_, const, not_, var
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain
 from math import log2
@@ -50,8 +50,17 @@ _HARMLESS = (Fault.OVERFLOW, Fault.SHIFT, Fault.CONVERSION, Fault.ASSUMPTION)
 
 
 class Fuzzer:
-    def __init__(self, problem: Problem, budget: Deadline | None = None) -> None:
-        """A large input that looks promising may outlast a search, but not the `budget`."""
+    def __init__(
+        self,
+        problem: Problem,
+        budget: Deadline | None = None,
+        on_lead: Callable[[], None] = lambda: None,
+    ) -> None:
+        """A large input that looks promising may outlast a search, but not the `budget`.
+
+        `on_lead` is called as soon as the runs disagree.
+        """
+        self._on_lead = on_lead
         self._budget = budget
         self.runs = 0
         self.clean_runs = 0
@@ -156,6 +165,7 @@ class Fuzzer:
         self._offered[kind] += 1
         if self._offered[kind].bit_count() > 1 and self._offered[kind] > 8:
             return None
+        self._on_lead()
         # Confirmation repeats this check, which for a large input takes as long as finding it did.
         is_large = len(trial.case.answers) > _LARGE_INPUT
         return trial if is_large else self._interpreter.reliable(trial)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gitverify.check.temporal import Move, Region, constant, fixed, has_value
 from gitverify.deadline import Deadline
 from gitverify.engines.temporal.comparisons import skolem_terms, tests_in
-from gitverify.ir.components import components
+from gitverify.ir.reachability import components
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, not_
 from gitverify.smt.models import Model, models

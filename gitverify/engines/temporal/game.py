@@ -11,8 +11,8 @@ from gitverify.check.temporal import Certificate, Move, Reason, Region, fixed
 from gitverify.ctl import Formula
 from gitverify.deadline import Deadline
 from gitverify.engines.ranking import Arc, rank_graph
-from gitverify.ir.components import components
 from gitverify.ir.integers import eq
+from gitverify.ir.reachability import components
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import INTEGER
 from gitverify.ir.terms import FALSE, Term, and_, const
