@@ -17,6 +17,7 @@ from comparison import compare
 from gitverify.check.horn import Certificate
 from gitverify.deadline import Deadline
 from gitverify.engines.horn import Horn
+from gitverify.pipeline.compare import codebases_of
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Versions
 from gitverify.tree import Change, FileChange
@@ -41,7 +42,10 @@ def measure(name: str, pairing: bool, seconds: float) -> tuple[bool, float]:
     case = CASES / name
     change = Change(_OneFile(case / "old.c"), _OneFile(case / "new.c"), [FileChange(_NAME, _NAME)])
     with tempfile.TemporaryDirectory() as scratch:
-        versions = Versions(change, Request(), Path(scratch), Deadline(60))
+        request = Request()
+        versions = Versions(
+            codebases_of(change, request, Path(scratch)), change.files, request, Deadline(60)
+        )
         versions.impact.find("f")
         problem = versions.problem(*versions.functions("f", "f"), lambda key: True)
         start = process_time()

@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 
 from gitverify.deadline import Deadline
 from gitverify.errors import OutOfTime
+from gitverify.pipeline.compare import codebases_of
 from gitverify.pipeline.ladder import HOPELESS, Ladder
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Versions
 from gitverify.settings import Settings
 from gitverify.tree import Change, FileChange
-from gitverify.verdict import FunctionVerdict, Verdict
+from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 
-PROVED = (Verdict.EQUIVALENT, Verdict.FIXED)
 REFUTED = (Verdict.CHANGED, Verdict.REGRESSION)
 PLANS = {
     "lockstep": [("lockstep", Ladder.first_rungs), ("lockstep", Ladder.prove)],
@@ -70,7 +70,10 @@ def versions_of(
     before, after = (_Files({**(headers or {}), path: text}) for text in (old, new))
     change = Change(before, after, [FileChange(path, path)])
     with TemporaryDirectory() as scratch:
-        yield Versions(change, Request(Settings()), Path(scratch), Deadline(_PATIENCE))
+        request = Request(Settings())
+        yield Versions(
+            codebases_of(change, request, Path(scratch)), change.files, request, Deadline(_PATIENCE)
+        )
 
 
 def judge(versions: Versions, name: str, plan: str, seconds: float) -> FunctionVerdict:

@@ -20,6 +20,7 @@ class Verdict(StrEnum):
     REMOVED = "removed"
 
 
+PROVED = (Verdict.EQUIVALENT, Verdict.FIXED)
 WORST_FIRST = (
     Verdict.REGRESSION,
     Verdict.CHANGED,

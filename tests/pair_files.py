@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gitverify.deadline import Deadline
+from gitverify.pipeline.compare import codebases_of
 from gitverify.pipeline.ladder import Ladder
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Versions
@@ -45,7 +46,9 @@ def versions_of(old, new, verifier="auto", **settings):
     change = Change(OneFile(old), OneFile(new), [FileChange("a.c", "a.c")])
     request = Request(Settings(**settings), function="f", verifier=verifier)
     with tempfile.TemporaryDirectory() as scratch:
-        yield Versions(change, request, Path(scratch), Deadline(60))
+        yield Versions(
+            codebases_of(change, request, Path(scratch)), change.files, request, Deadline(60)
+        )
 
 
 def climb(old, new, rungs, seconds, verifier="auto", **settings):

@@ -4,6 +4,7 @@ from gitverify.deadline import Deadline
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.impact import Impact
 from gitverify.frontend.toolchain import Toolchain
+from gitverify.pipeline.compare import codebases_of
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Versions
 from gitverify.settings import Settings
@@ -47,4 +48,5 @@ def versions_of(before, changes, scratch, **settings):
     """Every file in `changes` is in both versions."""
     files = [FileChange(path, path) for path in changes]
     change = Change(Files(before), Files({**before, **changes}), files)
-    return Versions(change, Request(Settings(**settings)), scratch, Deadline(60))
+    request = Request(Settings(**settings))
+    return Versions(codebases_of(change, request, scratch), change.files, request, Deadline(60))

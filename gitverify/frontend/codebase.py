@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,7 @@ class Codebase:
         self.generated = generated
         self.scratch = scratch
         self._units: dict[str, Unit | Unsupported] = {}
+        self._early: dict[str, Loading] = {}
         self._bindings: dict[tuple[str, str], Definition | None] = {}
 
     def with_tree(self, tree: Tree) -> Codebase:
@@ -72,6 +74,18 @@ class Codebase:
         )
         other.layout, other.search = self.layout, self.search
         return other
+
+    def start_early(self, path: str) -> None:
+        """Sets the preprocessor going on a unit that is likely to be wanted."""
+        self.toolchain.ask_ahead()
+        with suppress(Unsupported):
+            self._early[path] = self._start(path)
+
+    def finish_early_work(self) -> None:
+        """A fork could not wait for it."""
+        self.toolchain.macros  # noqa: B018
+        while self._early:
+            self._early.popitem()[1].abandon()
 
     def unit(self, path: str) -> Unit:
         load([(self, path)])
@@ -180,6 +194,8 @@ class Codebase:
         yield from linkable(list({*compared, *self.search.defining(name)}))
 
     def _start(self, path: str) -> Loading:
+        if path in self._early:
+            return self._early.pop(path)
         known = self._database.options(path, self.tree) if self._database else Options()
         options = Options(
             (*self.settings.include, *known.folders),

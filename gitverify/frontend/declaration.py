@@ -25,12 +25,13 @@ from gitverify.frontend.tokens import (
 
 # Most of a system header is plain prototypes, which need no tokenising.
 _PLAIN_PROTOTYPE = re.compile(
-    r"(?:__extension__\s+)?extern\s[\w\s*]*[\s*](?!_Atomic|__attr|__typeof|typeof|__asm)(\w+)\s*"
+    r"(\w[\w\s*]*)[\s*](\w+)\s*"
     r"\(\w[^(){}]*\)\s*(?:(?:__attribute__|__asm__)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\s*)*;"
 )
 _ALIAS = re.compile(r'\b(?:__)?(?:alias|ifunc|weakref)(?:__)?\s*\(\s*"([\w$.]+)"')
 _ASM_LABEL = re.compile(r'[\w)\]]\s*\b(?:__)?asm(?:__)?\s*\(\s*(?:""\s*)?"([\w$.]+)"\s*\)')
 _ASSERT_HANDLERS = frozenset({"__assert_fail", "__assert_rtn", "__assert_func", "__assert"})
+_NO_TYPE_WORDS = CONST_WORDS | {"typedef", "static", "extern", "volatile", "__extension__"}
 _AFTER_A_NAME = frozenset({"(", ")", "[", ";", ":"})
 
 
@@ -207,9 +208,10 @@ def declarators_of(words: Sequence[str]) -> Iterator[Declarator]:
 
 @lru_cache(maxsize=1 << 18)
 def _outline(head: str, has_body: bool) -> _Outline:
-    if plain := _PLAIN_PROTOTYPE.fullmatch(head):
-        name = plain[1]
-        return _Outline(frozenset([name]), (Declarator(name, True),), frozenset(["extern"]))
+    if (plain := _PLAIN_PROTOTYPE.fullmatch(head)) and is_name(name := plain[2]):
+        leading = plain[1].replace("*", " ").split()
+        if leading[-1] not in TAG_WORDS and not set(leading) <= _NO_TYPE_WORDS:
+            return _Outline(frozenset([name]), (Declarator(name, True),), frozenset(leading))
     words = split_at(without_attributes(words_of(head)), ";")[0]
     declarators = tuple(declarators_of(words))[: 1 if has_body else None]
     names = {declarator.name for declarator in declarators}

@@ -34,6 +34,8 @@ class Edit(NamedTuple):
     text_changed: bool
     """False when only something that it depends on changed."""
     remarks: tuple[str, ...] = ()
+    size: int = 0
+    """In tokens."""
 
 
 class Gap(NamedTuple):
@@ -58,4 +60,5 @@ def edit_of(old: Symbol | None, new: Symbol | None) -> Edit:
         is_static=all(symbol.unit.is_internal(symbol.name) for symbol in present),
         text_changed=not (old and new and old.declaration.meaning == new.declaration.meaning),
         remarks=tuple(dict.fromkeys(first.unit.remarks + last.unit.remarks)),
+        size=len(last.declaration.words),
     )

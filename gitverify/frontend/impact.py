@@ -113,7 +113,7 @@ class Impact:
             not each.has_body and "{" in each.text and {"struct", "union"}.intersection(each.words)
             for pair in self._survey.pairs.values()
             if pair.old and pair.new
-            for name in pair.edited
+            for name in filter(pair.old.declarations, pair.edited)
             for each in pair.new.declarations(name)
         )
 

@@ -61,6 +61,9 @@ class Loading:
         remarks = [text for path, text in self._inputs.remarks.items() if path in output.files]
         return output, remarks + list(filter(None, self._assumed.values()))
 
+    def abandon(self) -> None:
+        self._run.abandon()
+
     def _start(self, *trial: str) -> Run:
         self._runs += 1
         flags = [*(f"-D{macro}=1" for macro in [*self._assumed, *trial]), *self._flags]

@@ -98,6 +98,11 @@ class Run:
         files = frozenset({self._path, *entered}.intersection(self._files))
         return Output(text, files, frozenset(re.findall(r"taken(\w+)", probes)), errors)
 
+    def abandon(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
     def _refuse_unsafe_reads(self) -> None:
         """An embedded file leaves no line marker to check, and a device may never end."""
         if os.path.basename(self._path).startswith("@"):

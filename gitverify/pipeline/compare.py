@@ -1,25 +1,22 @@
-"""From a change to its verdicts."""
+"""From a change to its verdicts, in a process of its own."""
 
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 
 from gitverify.deadline import Deadline
-from gitverify.errors import UsageError
-from gitverify.frontend.edits import Edit, Gap
-from gitverify.frontend.impact import Impact
+from gitverify.frontend.codebase import Codebase
+from gitverify.frontend.edits import Gap
+from gitverify.frontend.toolchain import Toolchain
 from gitverify.pipeline.containment import Progress, Stopped, contained
-from gitverify.pipeline.identical import find_identical, settle
 from gitverify.pipeline.request import Request
-from gitverify.pipeline.schedule import Schedule
-from gitverify.pipeline.subjects import PROVED, Subject
-from gitverify.pipeline.versions import Versions
 from gitverify.sources import cannot_be_c, is_c
 from gitverify.tree import Change
-from gitverify.verdict import WORST_FIRST, FunctionVerdict, Verdict
+from gitverify.verdict import PROVED, FunctionVerdict, Verdict
+
+_EARLY_FILES = 2
 
 
 def compare(
@@ -30,7 +27,17 @@ def compare(
     if_affected: bool = False,
 ) -> list[FunctionVerdict]:
     """With `if_affected`, the request's function is passed over unless the change can reach it."""
-    work = partial(_compare, change, request, deadline, if_affected)
+
+    def work(progress: Progress) -> list[FunctionVerdict]:
+        with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
+            codebases = codebases_of(change, request, Path(scratch))
+            # The compiler is at work while the engines are imported.
+            from gitverify.pipeline.functions import judge_functions
+            from gitverify.pipeline.versions import Versions
+
+            versions = Versions(codebases, change.files, request, deadline)
+            return _with_gaps(*judge_functions(versions, deadline, progress, if_affected))
+
     try:
         return contained(work, deadline, progress)
     except Stopped as stop:
@@ -46,59 +53,18 @@ def compare(
         )
 
 
-def _compare(
-    change: Change, request: Request, deadline: Deadline, if_affected: bool, progress: Progress
-) -> list[FunctionVerdict]:
-    with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
-        versions = Versions(change, request, Path(scratch), deadline)
-        configurations = {versions: ""} | {each: label for label, each in versions.variants()}
-        subjects = [
-            Subject(each, edit, is_reported=True)
-            for each in configurations
-            for edit in _edits(each.impact, request.function, if_affected)
-        ]
-        gaps = [gap for gap in versions.impact.gaps if request.function in (None, gap.name)]
-        if request.function is not None and not (subjects or gaps or if_affected):
-            gaps = [gap._replace(name=request.function) for gap in versions.impact.gaps[:1]]
-            if not gaps:
-                raise UsageError(f"no function `{request.function}` is defined in either version")
-        if request.function is None:
-            own = [each for each in subjects if each.versions is versions]
-            find_identical(own, request.jobs, deadline.share(0.6))
-            others = [each for each in subjects if each.versions is not versions]
-            unread = find_identical(
-                others, request.jobs, deadline.share(0.15 + request.insists / 2)
-            )
-            subjects = [each for each in subjects if each not in unread]
-            gaps += _unread_gaps(unread, configurations)
-        Schedule(request, deadline).run(subjects, progress)
-    settle(subjects)
-    labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
-    return _with_gaps(_one_each(labelled), gaps)
-
-
-def _unread_gaps(unread: Sequence[Subject], labels: Mapping[Versions, str]) -> Iterator[Gap]:
-    """One gap for each further configuration whose many untouched functions were not all read."""
-    for versions, label in labels.items():
-        if edits := [each.edit for each in unread if each.versions is versions]:
-            cause = f"in this configuration, time ran out before {len(edits)} affected functions"
-            yield Gap(edits[0].file, edits[0].line, label, cause, "a larger --budget")
-
-
-def _edits(impact: Impact, function: str | None, if_affected: bool) -> list[Edit]:
-    edits = impact.edits if function is None else impact.find(function)
-    if not if_affected:
-        return edits
-    return [e for e in edits if not (e.old_key and e.new_key) or impact.is_affected(e.new_key)]
-
-
-def _one_each(labelled: Iterable[tuple[str, FunctionVerdict]]) -> list[FunctionVerdict]:
-    """A function that several units or configurations compile gets the worst of its verdicts."""
-    worst: dict[tuple[str, str], FunctionVerdict] = {}
-    for label, verdict in sorted(labelled, key=lambda each: WORST_FIRST.index(each[1].verdict)):
-        if worst.setdefault((verdict.file, verdict.name), verdict) is verdict and label:
-            verdict.remarks.append(f"in the configuration {label}")
-    return list(worst.values())
+def codebases_of(change: Change, request: Request, scratch: Path) -> list[Codebase]:
+    """Old and new, with the compiler started on what will be asked first."""
+    toolchain = Toolchain(request.compiler)
+    codebases = [
+        Codebase(tree, toolchain, request.settings, change.generated, scratch)
+        for tree in (change.old, change.new)
+    ]
+    sources = [file for file in change.files if (file.new or "").endswith(".c")]
+    for side, codebase in enumerate(codebases):
+        for path in filter(None, (file[side] for file in sources[:_EARLY_FILES])):
+            codebase.start_early(path)
+    return codebases
 
 
 def _with_gaps(verdicts: list[FunctionVerdict], gaps: Iterable[Gap]) -> list[FunctionVerdict]:

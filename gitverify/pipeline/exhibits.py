@@ -17,6 +17,7 @@ from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.edits import Edit
 from gitverify.frontend.tokens import LITERAL
 from gitverify.pipeline.callees import Callees
+from gitverify.pipeline.compare import codebases_of
 from gitverify.pipeline.containment import Stopped, contained
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Misfit, Versions
@@ -49,7 +50,9 @@ def _exhibits(
 ) -> dict[Name, Exhibit]:
     found: dict[Name, Exhibit] = {}
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
-        versions = Versions(change, request, Path(scratch), deadline)
+        versions = Versions(
+            codebases_of(change, request, Path(scratch)), change.files, request, deadline
+        )
         impact = versions.impact
         listed = impact.edits if request.function is None else impact.find(request.function)
         edits = {(edit.file, edit.name): edit for edit in listed}

@@ -13,9 +13,9 @@ from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.pipeline.callees import Callees
 from gitverify.pipeline.ladder import verdict_on
-from gitverify.pipeline.subjects import PROVED, Subject
+from gitverify.pipeline.subjects import Subject
 from gitverify.pipeline.workers import Finished, Workers
-from gitverify.verdict import Verdict
+from gitverify.verdict import PROVED, Verdict
 
 _SMALLEST_BATCH = 20
 

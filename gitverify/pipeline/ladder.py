@@ -15,11 +15,13 @@ from gitverify.engines.conditions import when_it_differs
 from gitverify.errors import Unsupported
 from gitverify.frontend.edits import Edit
 from gitverify.frontend.layout import is_test
+from gitverify.interpreter.case import Case
+from gitverify.interpreter.trial import Trial
 from gitverify.ir.problem import Problem
 from gitverify.pipeline.callees import Callees
 from gitverify.pipeline.explanation import explanation
 from gitverify.pipeline.proofs import Proof, Proofs
-from gitverify.pipeline.search import Refutation, Search
+from gitverify.pipeline.search import Listener, Refutation, Search
 from gitverify.pipeline.verifiers import allows, has_built_in, proofs_for
 from gitverify.pipeline.versions import Misfit, Versions
 from gitverify.verdict import FunctionVerdict, Place, Verdict
@@ -38,7 +40,8 @@ HOPELESS = "none"
 
 
 def verdict_on(edit: Edit, verdict: Verdict, **details: Any) -> FunctionVerdict:
-    return FunctionVerdict(
+    # Building the validators would take as long as a small proof.
+    return FunctionVerdict.model_construct(
         file=edit.file,
         name=edit.name,
         line=edit.line,
@@ -57,11 +60,12 @@ class Ladder:
         edit: Edit,
         budget: Deadline,
         is_reported: bool = True,
-        on_lead: Callable[[], None] = lambda: None,
+        on_lead: Callable[[Verdict], object] = id,
     ) -> None:
-        """`on_lead` is called when a proof or an input is in hand, before it is confirmed."""
+        """`on_lead` is told of a verdict that is in hand, before it is confirmed."""
         self._is_reported = is_reported
         self._on_lead = on_lead
+        self._when: list[str] | None = None
         self._versions = versions
         self._edit = edit
         self._budget = budget
@@ -140,7 +144,24 @@ class Ladder:
     @cached_property
     def _search(self) -> Search:
         problem = self._build_problem(Callees(self._versions, lambda key: False).differs)
-        return Search(problem, self._versions.effects, self._budget, self._on_lead)
+        listener = Listener(self._announce, self._study)
+        return Search(problem, self._versions.effects, self._budget, listener)
+
+    def _announce(self, trial: Trial) -> None:
+        assert trial.verdict
+        self._on_lead(trial.verdict)
+
+    def _study(self, trial: Trial) -> None:
+        self._announce(trial)
+        if trial.verdict is Verdict.CHANGED:
+            self._condition(trial.case)
+
+    def _condition(self, case: Case) -> list[str]:
+        """The remark on when the versions differ. It is about them, and not about this input."""
+        if self._when is None and self._is_reported and not self._doubt:
+            text = when_it_differs(self._search.problem, self._versions.effects, case, self._budget)
+            self._when = [text] if text else []
+        return self._when or []
 
     @cached_property
     def _proofs(self) -> Proofs | Portfolio:
@@ -160,16 +181,15 @@ class Ladder:
         details = {"method": method, "reason": finding.reason, "witness": finding.witness}
         verdict = verdict_on(edit, finding.verdict, **details)
         verdict.remarks += [finding.excuse] if finding.excuse else []
-        if finding.verdict is Verdict.CHANGED and self._is_reported:
-            problem, effects = self._search.problem, self._versions.effects
-            condition = when_it_differs(problem, effects, finding.case, self._budget)
-            verdict.remarks += [condition] if condition and not self._doubt else []
+        verdict.remarks += (
+            self._condition(finding.case) if finding.verdict is Verdict.CHANGED else []
+        )
         return verdict
 
     def _proved(self, proof: Proof | None) -> FunctionVerdict:
         if proof is None or self._doubt:
             return self._unknown(self._doubt or self._proofs.failure)
-        self._on_lead()
+        self._on_lead(Verdict.EQUIVALENT)
         fuzzer = self._search.fuzzer
         # No proof stands before some inputs have been run against it.
         if not fuzzer.runs and (found := next(self._search.fuzzed(), None)):
@@ -189,7 +209,11 @@ class Ladder:
         verdict = verdict_on(self._edit, Verdict.UNKNOWN)
         if failure:
             verdict.reason = failure.cause
-            verdict.cause_at = Place(file=failure.file, line=failure.line) if failure.line else None
+            verdict.cause_at = (
+                Place.model_construct(file=failure.file, line=failure.line)
+                if failure.line
+                else None
+            )
         if isinstance(failure, Unsupported):
             verdict.remedy = failure.remedy or None
         return verdict

@@ -11,10 +11,10 @@ from time import monotonic
 from gitverify.deadline import Deadline
 from gitverify.pipeline.request import Request
 
-_PRESSING_SHARE, _GLANCE_SHARE, _LEAD_SHARE = 0.25, 0.025, 0.15
+_PRESSING_SHARE, _LEAD_SHARE, _TEST_SHARE, _CALLERS_SHARE = 0.25, 0.15, 0.028, 0.015
+_SLOWNESS_SHARE = 1.0
 _GRACE_SECONDS = 0.6
 _SECONDS_EACH = 0.5
-_LEAST_GLANCE_SECONDS = 0.25
 
 
 class Patience:
@@ -48,5 +48,9 @@ class Patience:
 
     def glance(self, tests: int) -> None:
         """Only so many tests are left, and callers of functions that have their verdicts."""
-        seconds = max(_GLANCE_SHARE * self._request.budget, _LEAST_GLANCE_SECONDS) * max(tests, 1)
+        seconds = _CALLERS_SHARE * self._request.budget
+        if tests:
+            # A commit that was slow to read, or a slow machine, needs longer for its tests too.
+            slowness = _SLOWNESS_SHARE * (self._news - self._started)
+            seconds = max(_TEST_SHARE * self._request.budget, slowness) * tests
         self.stop.end = min(max([self._news + seconds, *self._leads.values()]), self.horizon.end)

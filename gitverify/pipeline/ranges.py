@@ -133,7 +133,7 @@ class _Forks:
         self._steps[handle] = step
         # Importing everything pays only once several changes share the cost.
         if handle == 0:
-            import_module("gitverify.pipeline.compare")
+            import_module("gitverify.pipeline.functions")
         elif handle == _SHORT_RANGE:
             warm_up()
 

@@ -16,11 +16,11 @@ from gitverify.frontend.edits import Edit
 from gitverify.pipeline.ladder import Ladder
 from gitverify.pipeline.patience import Patience
 from gitverify.pipeline.request import Request
-from gitverify.pipeline.subjects import PROVED, Subject
+from gitverify.pipeline.subjects import Subject
 from gitverify.pipeline.versions import Versions
 from gitverify.pipeline.workers import OUT_OF_TIME, Finished, Workers, tell
 from gitverify.smt.backend import load_solver
-from gitverify.verdict import FunctionVerdict
+from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
 _FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof
@@ -34,10 +34,6 @@ class _Job(NamedTuple):
     """Those still to be done. The job yields None after each."""
     rungs: Rungs | None
     """None for the search for its callers."""
-
-
-class _Lead:
-    """A job's word that it has a proof or an input in hand."""
 
 
 class _Callers(NamedTuple):
@@ -84,7 +80,7 @@ class Schedule:
             self._submit([subject], Ladder.quick_proof)
 
     def _receive(
-        self, handle: int, item: Finished | _Callers | _Lead | FunctionVerdict | None
+        self, handle: int, item: Finished | _Callers | Verdict | FunctionVerdict | None
     ) -> None:
         job = self._jobs[handle]
         if isinstance(item, Finished):
@@ -93,10 +89,28 @@ class Schedule:
             self._done(job.subjects.pop(0), job.rungs)
         elif isinstance(item, _Callers):
             self._follow(job.subjects[0], item)
-        elif not isinstance(item, _Lead):
+        elif isinstance(item, Verdict):
+            self._expect(job.subjects[0], item)
+        else:
             self._update(job.subjects[0], item)
-        elif job.subjects[0].is_reported:
-            self._patience.note_lead(job.subjects[0])
+
+    def _expect(self, subject: Subject, lead: Verdict) -> None:
+        """A job has a verdict in hand, and is confirming it."""
+        if subject.is_reported or lead is not Verdict.CHANGED:
+            self._patience.note_lead(subject)
+        if lead not in PROVED and not subject.is_suspect:
+            subject.is_suspect = True
+            self._look_for_callers(subject)
+            # Should the input not replay, the thorough proof starts with the quick one.
+            if self._cancel(lambda job: job == ([subject], Ladder.quick_proof)):
+                self._waiting.append(subject)
+
+    def _cancel(self, is_needless: Callable[[_Job], bool]) -> bool:
+        handles = [handle for handle, job in self._jobs.items() if is_needless(job)]
+        for handle in handles:
+            self._workers.cancel(handle)
+            del self._jobs[handle]
+        return bool(handles)
 
     def _dispatch(self) -> None:
         """Short work goes out in batches, since one process lowers a shared callee only once."""
@@ -116,7 +130,8 @@ class Schedule:
         if not major.isdisjoint(self._pending(*_FIRST_TRIES)):
             return
         self._patience.narrow(len(major.intersection(self._waiting)))
-        is_pressing = any(subject.undecided() for subject in major)
+        trying = set(self._pending(*_FIRST_TRIES))
+        is_pressing = any(s.undecided() or trying.intersection(s.may_hide()) for s in major)
         if not is_pressing and major.isdisjoint(self._pending(None)):
             tests = sum(bool(subject.undecided()) for subject in self._subjects.values())
             self._patience.glance(tests)
@@ -140,7 +155,7 @@ class Schedule:
                         subject.edit,
                         self._deadline,
                         subject.is_reported,
-                        lambda: tell(_Lead()),
+                        tell,
                     )
                     yield from ladder.climb(rungs, self._slice(rungs, handle))
                 yield None
@@ -163,16 +178,15 @@ class Schedule:
     def _update(self, subject: Subject, verdict: FunctionVerdict) -> None:
         if subject.is_open:
             subject.update(verdict)
+            subject.is_suspect &= not (subject.is_open and verdict.established)
             if not subject.is_open:
                 self._patience.close_lead(subject)
-                if subject.is_minor or subject.verdict.verdict in PROVED:
+                if subject.verdict.verdict in PROVED or (subject.is_minor and subject.is_reported):
                     self._patience.note_news()
         if subject.is_open and subject.is_reported and len(self._jobs) < self._request.jobs:
             self._refute(subject)  # An idle core need not wait for the quick proof to fail.
-        for handle, job in list(self._jobs.items()) if not subject.is_open else ():
-            if job.subjects == [subject] and job.rungs is not None:
-                self._workers.cancel(handle)
-                del self._jobs[handle]
+        if not subject.is_open:
+            self._cancel(lambda job: job.subjects == [subject] and job.rungs is not None)
         if not subject.is_open and subject.verdict.verdict not in PROVED:
             self._look_for_callers(subject)
 
@@ -228,11 +242,9 @@ class Schedule:
 
     def _deepen(self) -> None:
         needed = {each for subject in self._subjects.values() for each in subject.undecided()}
-        for handle, job in list(self._jobs.items()):
-            if needed.isdisjoint(job.subjects):
-                self._workers.cancel(handle)
-                del self._jobs[handle]
+        self._cancel(lambda job: needed.isdisjoint(job.subjects))
         fresh = [each for each in self._waiting if each in needed and each not in self._deepened]
+        fresh = [each for each in fresh if not each.is_suspect]
         self._deepened.update(fresh)
         minor = [s for s in fresh if s.is_minor and not self._request.insists]
         if glanced := [s for s in minor if s.is_reported and s not in self._searched]:

@@ -18,6 +18,7 @@ from gitverify.engines.bounded import Bounded
 from gitverify.engines.fuzz import Fuzzer
 from gitverify.errors import OutOfTime, Unsupported
 from gitverify.interpreter.case import Case
+from gitverify.interpreter.trial import Trial
 from gitverify.ir.problem import Problem
 from gitverify.pipeline.proofs import Proof, proof_by
 from gitverify.symbolic.effects import Effects
@@ -47,24 +48,29 @@ class Refutation(NamedTuple):
             self.finding.witness.reproducer = str(path)
 
 
+class Listener(NamedTuple):
+    """Hears of an input before it is confirmed."""
+
+    found: Callable[[Trial], object] = id
+    """Called as soon as the runs disagree."""
+    compiling: Callable[[Trial], object] = id
+    """Called with the shrunk trial while the compiler works on its replay."""
+
+
 class Search:
     def __init__(
-        self,
-        problem: Problem,
-        effects: Effects,
-        budget: Deadline,
-        on_lead: Callable[[], None] = lambda: None,
+        self, problem: Problem, effects: Effects, budget: Deadline, listener: Listener | None = None
     ) -> None:
         """`budget` bounds replays, which may outlast the search that led to them."""
         self.problem = problem
         self.bounded = Bounded(problem, effects)
         self._budget = budget
-        self._on_lead = on_lead
+        self._listener = listener or Listener()
         self._turns = 0
 
     @cached_property
     def fuzzer(self) -> Fuzzer:
-        return Fuzzer(self.problem, self._budget, self._on_lead)
+        return Fuzzer(self.problem, self._budget, self._listener.found)
 
     @property
     def is_spent(self) -> bool:
@@ -96,8 +102,8 @@ class Search:
                     yield from self.confirmed(found, "bounded")
 
     def confirmed(self, case: Case, method: str) -> Iterator[Refutation]:
-        self._on_lead()
-        if finding := confirm(self.problem, case, self._budget.within(_REPLAY_SECONDS)):
+        deadline = self._budget.within(_REPLAY_SECONDS)
+        if finding := confirm(self.problem, case, deadline, self._listener.compiling):
             yield Refutation(method, finding)
 
     def tried(self, sought: str) -> str:

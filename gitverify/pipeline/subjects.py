@@ -8,9 +8,9 @@ from gitverify.frontend.edits import Edit
 from gitverify.frontend.layout import is_auxiliary
 from gitverify.pipeline.ladder import HOPELESS, SIGNATURE, verdict_on
 from gitverify.pipeline.versions import Versions
-from gitverify.verdict import FunctionVerdict, Verdict
+from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 
-PROVED = (Verdict.EQUIVALENT, Verdict.FIXED)
+_SMALL_TOKENS = 400
 _MORE_TIME = "`[[function]] requires` to narrow the inputs, or a larger --budget"
 _INSIST = " (--function and --expect use all of it)"
 
@@ -31,6 +31,8 @@ class Subject:
         """Whether it must stand up to any input, as far as is known."""
         self.is_private = False
         """Whether `callers` are the only way to run it, and are all being verified."""
+        self.is_suspect = False
+        """Whether an input that shows a difference is being confirmed."""
         self.is_minor = is_auxiliary(edit.file)
         self.rests_on: set[str] | None = None
         """If its graph is unchanged: the edited functions that it reaches."""
@@ -78,6 +80,13 @@ class Subject:
         can_fault = self.verdict.verdict is Verdict.REGRESSION and verdict is Verdict.CHANGED
         wanted = callers if can_hide or can_fault else []
         return [each for each in (self, *wanted) if each.is_open]
+
+    def may_hide(self) -> list[Subject]:
+        """The callers whose first try could well show that they cannot tell."""
+        callers = list(self._outermost({self})) if self.is_private else self.callers
+        size = self.edit.size + sum(caller.edit.size for caller in callers)
+        can_tell = any(caller.is_suspect or caller.verdict.witness for caller in callers)
+        return [] if can_tell or size > _SMALL_TOKENS else [*self.callers, *callers]
 
     def report(self) -> FunctionVerdict:
         verdict = self._final()

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import copy
 from itertools import islice
-from pathlib import Path
 
 from gitverify.deadline import Deadline
 from gitverify.errors import Unsupported
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.impact import Impact
 from gitverify.frontend.program import SourceProgram
-from gitverify.frontend.toolchain import Toolchain
 from gitverify.frontend.variants import Derivation
 from gitverify.ir.ctype import Array, CType, Record, Void
 from gitverify.ir.graph import Function
@@ -21,7 +19,7 @@ from gitverify.ir.sameness import same_graph
 from gitverify.pipeline.layouts import Layouts
 from gitverify.pipeline.request import Request
 from gitverify.symbolic.effects import Effects
-from gitverify.tree import Change
+from gitverify.tree import FileChange
 
 _MOST_DERIVED = 4
 _SHARE_OF_DERIVING = 0.25
@@ -32,19 +30,18 @@ class Misfit(Exception):
 
 
 class Versions:
-    def __init__(self, change: Change, request: Request, scratch: Path, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        codebases: Sequence[Codebase],
+        files: Sequence[FileChange],
+        request: Request,
+        deadline: Deadline,
+    ) -> None:
         self.request = request
-        self._files, self._deadline = change.files, deadline
-        toolchain = Toolchain(request.compiler)
-        old, new = (
-            Codebase(tree, toolchain, request.settings, change.generated, scratch)
-            for tree in (change.old, change.new)
-        )
-        for codebase in (old, new):
-            codebase.toolchain.ask_ahead()
-        self._read(old, new)
-        for codebase in (old, new):
-            codebase.toolchain.macros  # noqa: B018 - once, and not in every worker
+        self._files, self._deadline = files, deadline
+        self._read(*codebases)
+        for codebase in codebases:
+            codebase.finish_early_work()
 
     def _read(self, old: Codebase, new: Codebase) -> None:
         self.codebases = [old, new]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from gitverify.check.replay.describe import Description
@@ -10,7 +12,7 @@ from gitverify.check.replay.native import replay
 from gitverify.check.replay.shrink import shrink
 from gitverify.deadline import Deadline
 from gitverify.interpreter.case import Case
-from gitverify.interpreter.trial import Interpreter
+from gitverify.interpreter.trial import Interpreter, Trial
 from gitverify.ir.problem import Problem
 from gitverify.verdict import Verdict, Witness
 
@@ -26,8 +28,13 @@ class Finding(NamedTuple):
     """Why a fault was not counted as a regression."""
 
 
-def confirm(problem: Problem, case: Case, deadline: Deadline) -> Finding | None:
-    """None unless the runs disagree on this input, and the compiled source does not deny it."""
+def confirm(
+    problem: Problem, case: Case, deadline: Deadline, meanwhile: Callable[[Trial], object] = id
+) -> Finding | None:
+    """None unless the runs disagree on this input, and the compiled source does not deny it.
+
+    `meanwhile` may be given the shrunk trial, to study while the compiler runs.
+    """
     interpreter = Interpreter(problem)
     first = interpreter.attempt(case)
     if not first.clean:
@@ -39,7 +46,7 @@ def confirm(problem: Problem, case: Case, deadline: Deadline) -> Finding | None:
         if trial := interpreter.reliable(candidate):
             names = Names(problem, trial)
             description = Description(names)
-            if outcome := replay(names, description.reason(), deadline):
+            if outcome := replay(names, description.reason(), deadline, partial(meanwhile, trial)):
                 assert trial.verdict
                 witness = description.witness(outcome.replayed)
                 shown = description.reason(), witness, outcome.reproducer

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -36,8 +37,13 @@ class Outcome(NamedTuple):
 _INTERPRETED = Outcome("interpreter")
 
 
-def replay(names: Names, reason: str, deadline: Deadline) -> Outcome | None:
-    """None if the compiled source contradicts the interpreter."""
+def replay(
+    names: Names, reason: str, deadline: Deadline, meanwhile: Callable[[], object] = object
+) -> Outcome | None:
+    """None if the compiled source contradicts the interpreter.
+
+    `meanwhile` is called while the compiler runs, if it does.
+    """
     problem, trial = names.problem, names.trial
     if any(map(_needs_interpreter, trial.machines)):
         return _INTERPRETED
@@ -52,7 +58,7 @@ def replay(names: Names, reason: str, deadline: Deadline) -> Outcome | None:
         return _INTERPRETED
     milliseconds = _MILLISECONDS_IF_ENDLESS if fault is Fault.ENDLESS else _MILLISECONDS
     try:
-        output = _compile_and_run(text, command, milliseconds, deadline)
+        output = _compile_and_run(text, command, milliseconds, deadline, meanwhile)
     except subprocess.TimeoutExpired:
         return None
     if output is None:
@@ -126,20 +132,40 @@ def _heading(problem: Problem, reason: str, command: list[str]) -> str:
     return f"/*\n{text.encode('ascii', 'backslashreplace').decode()}\n */"
 
 
+def _compile(
+    text: str,
+    command: list[str],
+    program: Path,
+    deadline: Deadline,
+    meanwhile: Callable[[], object],
+) -> bool:
+    (source := program.with_suffix(".c")).write_bytes(text.encode("latin-1"))
+    # With a pipe to watch, waiting does not poll.
+    with subprocess.Popen(
+        capped([*command, "-pipe", str(source), "-o", str(program), "-lm"]),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as compiler:
+        try:
+            meanwhile()
+            compiler.communicate(timeout=deadline.left + _SPARE_SECONDS)
+        finally:
+            compiler.kill()
+    return not compiler.returncode
+
+
 def _compile_and_run(
-    text: str, command: list[str], milliseconds: int, deadline: Deadline
+    text: str,
+    command: list[str],
+    milliseconds: int,
+    deadline: Deadline,
+    meanwhile: Callable[[], object],
 ) -> list[str] | None:
     """What the harness prints. None if it cannot be built or started here, as for another CPU."""
     with tempfile.TemporaryDirectory(prefix="gitverify-") as folder:
         program = Path(folder, "replay")
-        built = subprocess.run(
-            capped([*command, "-pipe", "-x", "c", "-", "-o", str(program), "-lm"]),
-            input=text.encode("latin-1"),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=deadline.left + _SPARE_SECONDS,
-        )
-        if built.returncode:
+        if not _compile(text, command, program, deadline, meanwhile):
             return None
         empty = Path(folder, "empty")
         empty.mkdir()

@@ -54,7 +54,7 @@ class Fuzzer:
         self,
         problem: Problem,
         budget: Deadline | None = None,
-        on_lead: Callable[[], None] = lambda: None,
+        on_lead: Callable[[Trial], object] = id,
     ) -> None:
         """A large input that looks promising may outlast a search, but not the `budget`.
 
@@ -165,7 +165,7 @@ class Fuzzer:
         self._offered[kind] += 1
         if self._offered[kind].bit_count() > 1 and self._offered[kind] > 8:
             return None
-        self._on_lead()
+        self._on_lead(trial)
         # Confirmation repeats this check, which for a large input takes as long as finding it did.
         is_large = len(trial.case.answers) > _LARGE_INPUT
         return trial if is_large else self._interpreter.reliable(trial)
@@ -177,6 +177,7 @@ class Fuzzer:
             trial = self._next_trial(solves=self._directed_effort > 0)
             if trial.rank > found[-1].rank and (better := self._interpreter.reliable(trial)):
                 found.append(better)
+                self._on_lead(better)
         return (trial.case for trial in reversed(found))
 
     def _may_improve(self, trial: Trial) -> bool:
