@@ -9,18 +9,11 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self, get_args
-
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, ClassVar, Literal
 
 from gitverify.errors import UsageError
+from gitverify.schema import Checked, from_json
 from gitverify.tree import Tree
 
 FILE_NAME = ".gitverify.toml"
@@ -44,8 +37,8 @@ PRESETS = (
 )
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(defer_build=True, extra="forbid", frozen=True, strict=True)
+class _Table:
+    __pydantic_config__: ClassVar = {"extra": "forbid", "strict": True}
 
 
 def _inside_the_tree(path: str) -> str:
@@ -62,11 +55,28 @@ def _plain_macro(macro: str) -> str:
     return macro
 
 
-_Path = Annotated[str, AfterValidator(_inside_the_tree)]
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern, re.MULTILINE)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return pattern
+
+
+def _distinct_names(tables: list[Any]) -> list[Any]:
+    names = [table.name for table in tables]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"the name `{repeated[0]}` is used twice")
+    return tables
+
+
+_Pattern = Annotated[str, Checked(_regular_expression)]
+_Path = Annotated[str, Checked(_inside_the_tree)]
 """Normalised; the root is `.`."""
-_Macro = Annotated[str, AfterValidator(_plain_macro)]
+_Macro = Annotated[str, Checked(_plain_macro)]
 
 
+@dataclass(frozen=True, kw_only=True)
 class FunctionSettings(_Table):
     name: str
     requires: str | None = None
@@ -74,6 +84,7 @@ class FunctionSettings(_Table):
     verifier: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
 class PropertySettings(_Table):
     name: str
     file: _Path
@@ -84,16 +95,14 @@ class PropertySettings(_Table):
     preset: str | None = None
     element: str | None = None
     """For `comparator`: the type that `const void *` parameters point to."""
-    secret: list[str] = []
+    secret: list[str] = field(default_factory=list)
     """For `noninterference`: parameters and file-scope variables."""
     ctl: str | None = None
     verifier: str | None = None
 
-    @model_validator(mode="after")
-    def _one_statement(self) -> Self:
+    def __post_init__(self) -> None:
         if fault := self._fault():
             raise ValueError(fault)
-        return self
 
     def is_about(self, function: str | None) -> bool:
         """Whether it names the function. Every property is about None."""
@@ -125,43 +134,31 @@ class PropertySettings(_Table):
         )
 
 
+@dataclass(frozen=True, kw_only=True)
 class Configuration(_Table):
     """One more way in which the project is built."""
 
     name: str
-    define: list[_Macro] = []
-    include: list[_Path] = []
+    define: list[_Macro] = field(default_factory=list)
+    include: list[_Path] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Settings(_Table):
-    include: list[_Path] = []
-    define: list[_Macro] = []
-    exclude: list[str] = []
+    include: list[_Path] = field(default_factory=list)
+    define: list[_Macro] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
     integers: Literal["c", "wrap", "unbounded"] = "c"
-    function: list[FunctionSettings] = []
-    property: list[PropertySettings] = []
-    configuration: list[Configuration] = []
-    claims: list[str] = list(DEFAULT_CLAIMS)
+    function: list[FunctionSettings] = field(default_factory=list)
+    property: Annotated[list[PropertySettings], Checked(_distinct_names)] = field(
+        default_factory=list
+    )
+    configuration: Annotated[list[Configuration], Checked(_distinct_names)] = field(
+        default_factory=list
+    )
+    claims: list[_Pattern] = field(default_factory=lambda: list(DEFAULT_CLAIMS))
     """Regular expressions. A commit message that matches one claims equivalence."""
     strict: bool = False
-
-    @field_validator("property", "configuration")
-    @classmethod
-    def _distinct_names(cls, tables: list[Any]) -> list[Any]:
-        names = [table.name for table in tables]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"the name `{repeated[0]}` is used twice")
-        return tables
-
-    @field_validator("claims")
-    @classmethod
-    def _regular_expressions(cls, patterns: list[str]) -> list[str]:
-        for pattern in patterns:
-            try:
-                re.compile(pattern, re.MULTILINE)
-            except (re.error, OverflowError, RecursionError) as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-        return patterns
 
     def excludes(self, path: str) -> bool:
         """Whether an `exclude` pattern matches `path` or a folder above it."""
@@ -182,32 +179,41 @@ class Settings(_Table):
         return sha256(values.encode()).hexdigest()[:12]
 
 
+_TABLES: dict[int | str, type[Any]] = {
+    "function": FunctionSettings,
+    "property": PropertySettings,
+    "configuration": Configuration,
+}
+
+
 def load_settings(trees: Iterable[Tree | None]) -> Settings:
     """The settings of the first tree that has any."""
     for tree in trees:
         if tree is not None and (content := tree.read(FILE_NAME)) is not None:
             return _parse(content)
-    return Settings.model_construct()
+    return Settings()
 
 
 def _parse(content: bytes) -> Settings:
     import tomllib
 
+    from pydantic import ValidationError
+
     try:
         document = tomllib.loads(content.decode("utf-8-sig", "replace"))
-        return Settings.model_validate(document)
+        # No key takes a date, which JSON lacks; an empty table is refused in its place.
+        return from_json(Settings, json.dumps(document, default=lambda date: {}))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{FILE_NAME} is not valid TOML: {error}") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        top, *below = place = fault["loc"]
+        top, *below = place = fault["loc"] or ("",)
         key = ".".join(part for part in place if isinstance(part, str))
         entry = document[str(top)][below[0]] if below else None
         name = entry.get("name") if isinstance(entry, dict) else None
         where = f"{FILE_NAME}: {top} `{name}`" if name else FILE_NAME
-        if fault["type"] == "extra_forbidden":
-            table = get_args(Settings.model_fields[str(top)].annotation)[0] if below else Settings
-            known = ", ".join(table.model_fields)
+        if fault["type"] == "unexpected_keyword_argument":
+            known = ", ".join(each.name for each in fields(_TABLES[top] if below else Settings))
             raise UsageError(f"{where}: unknown key `{key}`; the keys are {known}") from None
         cause = fault["msg"].removeprefix("Value error, ")
         about = "" if name and key == top else f"`{key}`: "

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
-
-from pydantic import BaseModel, ConfigDict
 
 
 class Verdict(StrEnum):
@@ -32,19 +31,16 @@ WORST_FIRST = (
 )
 
 
-class Model(BaseModel):
-    # A run that meets no C should not pay for building validators.
-    model_config = ConfigDict(defer_build=True)
-
-
-class Place(Model):
+@dataclass(kw_only=True)
+class Place:
     file: str
     line: int
     text: str | None = None
     """The line as the new version has it, for the places that a report quotes."""
 
 
-class Observation(Model):
+@dataclass(kw_only=True)
+class Observation:
     """One row of the side-by-side table: `returns`, `0`, `-1`."""
 
     what: str
@@ -52,20 +48,22 @@ class Observation(Model):
     new: str
 
 
-class Witness(Model):
+@dataclass(kw_only=True)
+class Witness:
     inputs: dict[str, str]
     """C lvalues and their values, in the order a reader needs them: `{"p->len": "3"}`."""
     replayed: Literal["native", "interpreter"]
-    observations: list[Observation] = []
+    observations: list[Observation] = field(default_factory=list)
     parts_at: Place | None = None
     """The first line of the new version where the two runs do something different."""
-    old_path: list[Place] = []
-    new_path: list[Place] = []
+    old_path: list[Place] = field(default_factory=list)
+    new_path: list[Place] = field(default_factory=list)
     reproducer: str | None = None
     """The file that `--repro` wrote."""
 
 
-class FunctionVerdict(Model):
+@dataclass(kw_only=True)
+class FunctionVerdict:
     file: str
     name: str
     line: int = 0
@@ -80,10 +78,10 @@ class FunctionVerdict(Model):
     established: str | None = None
     """For `unknown`: the bound reached and the runs tried."""
     remedy: str | None = None
-    callers: list[str] = []
+    callers: list[str] = field(default_factory=list)
     """The otherwise untouched functions that the change reaches."""
-    remarks: list[str] = []
-    evidence: list[str] = []
+    remarks: list[str] = field(default_factory=list)
+    evidence: list[str] = field(default_factory=list)
     """From `explain`: a proof's alignment and invariants."""
     accepted: bool = False
 
@@ -94,21 +92,23 @@ class Truth(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Grounds(Model):
+@dataclass(kw_only=True)
+class Grounds:
     """Why a property holds, fails or is unknown."""
 
     method: str | None = None
     reason: str | None = None
     """One sentence: how it fails, or what stopped the proof."""
     witness: Witness | None = None
-    evidence: list[str] = []
+    evidence: list[str] = field(default_factory=list)
     """Lines to show as they are: the result of each run, a path, a ranking function."""
-    remarks: list[str] = []
+    remarks: list[str] = field(default_factory=list)
     cause_at: Place | None = None
     established: str | None = None
     remedy: str | None = None
 
 
+@dataclass(kw_only=True)
 class PropertyVerdict(Grounds):
     name: str
     file: str

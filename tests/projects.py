@@ -1,5 +1,7 @@
 """Small C projects held in memory, for the tests of the token-level front end."""
 
+import json
+
 from gitverify.deadline import Deadline
 from gitverify.frontend.codebase import Codebase
 from gitverify.frontend.impact import Impact
@@ -7,6 +9,7 @@ from gitverify.frontend.toolchain import Toolchain
 from gitverify.pipeline.compare import codebases_of
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.versions import Versions
+from gitverify.schema import from_json
 from gitverify.settings import Settings
 from gitverify.tree import Change, FileChange
 
@@ -27,7 +30,13 @@ class Files:
 
 def codebase_of(files, scratch, compiler="cc", generated=None, **settings):
     generated = Files(generated) if generated else None
-    return Codebase(Files(files), TOOLCHAINS[compiler], Settings(**settings), generated, scratch)
+    return Codebase(
+        Files(files),
+        TOOLCHAINS[compiler],
+        from_json(Settings, json.dumps(settings)),
+        generated,
+        scratch,
+    )
 
 
 def impact_of(before, changes, scratch, paths=(), renamed=None, seconds=60, **settings):
@@ -48,5 +57,5 @@ def versions_of(before, changes, scratch, **settings):
     """Every file in `changes` is in both versions."""
     files = [FileChange(path, path) for path in changes]
     change = Change(Files(before), Files({**before, **changes}), files)
-    request = Request(Settings(**settings))
+    request = Request(from_json(Settings, json.dumps(settings)))
     return Versions(codebases_of(change, request, scratch), change.files, request, Deadline(60))

@@ -1,5 +1,6 @@
 """Other configurations and targets, missing headers, and `init`."""
 
+import json
 import tomllib
 
 import pytest
@@ -7,6 +8,7 @@ from programs import program, run
 from projects import versions_of
 
 from gitverify.errors import Unsupported
+from gitverify.schema import from_json
 from gitverify.settings import Settings
 
 GUARDED = "{}\nint f(int x) {{\n{}\n    x += {};\n{}\n    return x;\n}}\n"
@@ -119,7 +121,7 @@ def test_init_shows_its_guesses_and_never_overwrites(repo):
     assert tomllib.loads(text) == {} and "made.h was missing" in text
     lines = (line[2:] for line in text.split("\n"))
     chosen = [line for line in lines if line.startswith("[[") or line.partition(" ")[2][:1] == "="]
-    settings = Settings.model_validate(tomllib.loads("\n".join(chosen)))
+    settings = from_json(Settings, json.dumps(tomllib.loads("\n".join(chosen))))
     assert (settings.include, settings.exclude) == (["api"], ["tests/**"])
     assert settings.configuration[0].define == ["LIB_TRACE"]
     repo.write({".gitverify.toml": "strict = true\n"})

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from importlib.metadata import distribution
 
@@ -10,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 from test_report import commit, function, with_witness, written
 
-from gitverify.verdict import Exhibit, Place, PropertyVerdict, Source
+from gitverify.verdict import Exhibit, Place, PropertyVerdict, Source, Truth
 
 ODD = "<script>x</script> ``` | [a](b) *c* @d {0} %0A\r\n::error::é\udce9,"
 
@@ -39,7 +40,7 @@ def odd_report():
     place = Place(file=ODD, line=1, text=ODD)
     finding = with_witness({ODD: ODD}, ODD, ODD, parts_at=place, new_path=[place])
     finding.file = finding.name = finding.reason = ODD
-    failing = PropertyVerdict(name=ODD, file=ODD, new="fails", evidence=[ODD])
+    failing = PropertyVerdict(name=ODD, file=ODD, new=Truth.FAILS, evidence=[ODD])
     exhibits = {(ODD, ODD): Exhibit(Source(ODD, 1, [ODD]), None)}
     return commit(finding, subject=ODD, claim=ODD, properties=[failing], exhibits=exhibits)
 
@@ -63,7 +64,7 @@ def test_sarif_has_the_witness_as_a_flow_and_a_lasting_fingerprint(broken):
     steps = [step["location"] for step in result["codeFlows"][0]["threadFlows"][0]["locations"]]
     assert [step["physicalLocation"]["region"]["startLine"] for step in steps][-2:] == [6, 8]
     assert "n = 0" in steps[0]["message"]["text"]
-    moved = function("regression", "mean").model_copy(update={"file": "my src/a.c"})
+    moved = replace(function("regression", "mean"), file="my src/a.c")
     [again] = valid_sarif(written(commit(moved), format="sarif"))
     assert again["partialFingerprints"] == result["partialFingerprints"]
 

@@ -2,7 +2,7 @@ import pytest
 
 from gitverify.pipeline.gate import Status, commit_status, find_claim, mark_accepted, worst
 from gitverify.settings import DEFAULT_CLAIMS
-from gitverify.verdict import CommitReport, FunctionVerdict
+from gitverify.verdict import CommitReport, FunctionVerdict, Verdict
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,9 @@ def test_the_trailer_needs_no_pattern_and_several_commits_must_all_claim():
     ],
 )
 def test_exit_status(verdicts, unclaimed, claimed):
-    functions = [FunctionVerdict(file="a.c", name="f", verdict=v) for v in verdicts.split()]
+    functions = [
+        FunctionVerdict(file="a.c", name="f", verdict=Verdict(v)) for v in verdicts.split()
+    ]
     assert commit_status(CommitReport("a", "b", "", functions)) == unclaimed
     assert commit_status(CommitReport("a", "b", "", functions, "NFC")) == claimed
     mark_accepted(functions, ["x\n\nVerify: accept f"])
@@ -55,7 +57,7 @@ def test_exit_status(verdicts, unclaimed, claimed):
 
 def test_acceptance_covers_only_the_named_functions():
     names = ["f", "ff", "g", "h", "i", "since"]
-    functions = [FunctionVerdict(file="a.c", name=n, verdict="regression") for n in names]
+    functions = [FunctionVerdict(file="a.c", name=n, verdict=Verdict.REGRESSION) for n in names]
     mark_accepted(functions, ["Verify: accept f, g since ff\r\nverify: accept a.c:h\r\n"])
     mark = [function.name for function in functions if function.accepted]
     assert mark == ["f", "g", "h"]

@@ -6,7 +6,7 @@ from gitverify.git.repository import Repository
 from gitverify.pipeline.records import store, stored
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.workers import Finished, Workers
-from gitverify.verdict import CommitReport, FunctionVerdict, Witness
+from gitverify.verdict import CommitReport, FunctionVerdict, Verdict, Witness
 
 
 def record(repo, verdict, **narrowing):
@@ -14,7 +14,7 @@ def record(repo, verdict, **narrowing):
     commit = repository.commit(repo.git("rev-parse", "HEAD"))
     witness = Witness(inputs={"x": "-1"}, replayed="native")
     function = FunctionVerdict(
-        file="caf\udce9\n.c", name="f", verdict=verdict, witness=witness, accepted=True
+        file="caf\udce9\n.c", name="f", verdict=Verdict(verdict), witness=witness, accepted=True
     )
     report = CommitReport(commit.parent, commit.id, commit.subject, [function], "NFC", remarks=[])
     store(repository, report, Request(**narrowing))

@@ -8,11 +8,11 @@ import pytest
 
 from gitverify.report import FORMATS
 from gitverify.report.terminal import Terminal
-from gitverify.verdict import CommitReport, FunctionVerdict, Observation, Place, Witness
+from gitverify.verdict import CommitReport, FunctionVerdict, Observation, Place, Verdict, Witness
 
 
 def function(verdict="changed", name="f", **fields):
-    return FunctionVerdict(file="a.c", name=name, line=3, verdict=verdict, **fields)
+    return FunctionVerdict(file="a.c", name=name, line=3, verdict=Verdict(verdict), **fields)
 
 
 def commit(*functions, subject="Tidy", **fields):

@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,7 +64,7 @@ class Codebase:
 
     def switched(self, switches: Iterable[str], include: Iterable[str] = ()) -> Codebase:
         """The same files in another configuration."""
-        settings = self.settings.model_copy(update={"include": [*include, *self.settings.include]})
+        settings = replace(self.settings, include=[*include, *self.settings.include])
         other = Codebase(
             self.tree,
             self.toolchain,

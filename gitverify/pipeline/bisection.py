@@ -7,6 +7,7 @@ commits are taken in order instead, and those that cannot reach the subject cost
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from gitverify.deadline import Deadline
 from gitverify.frontend.layout import Layout
@@ -35,7 +36,7 @@ class Bisection:
         self, request: Request, properties: Sequence[PropertySettings], progress: Progress
     ) -> None:
         """With no properties, the subject is the request's function."""
-        settings = request.settings.model_copy(update={"property": list(properties)})
+        settings = replace(request.settings, property=list(properties))
         self._request = request._replace(settings=settings)
         self._progress = progress
         self.seen = 0

@@ -17,6 +17,7 @@ from gitverify.pipeline.judging import Basis, Judgement, Task
 from gitverify.pipeline.readings import may_matter, still_true
 from gitverify.pipeline.request import VERIFIERS, Request
 from gitverify.pipeline.verifiers import names_in
+from gitverify.schema import brief, from_data
 from gitverify.tree import Change
 from gitverify.verdict import FunctionVerdict, PropertyVerdict, Verdict
 
@@ -29,7 +30,7 @@ _BLOCK_BYTES = 4096
 _MISHAP = "the verifier stopped|the preprocessor failed|cannot copy its files"
 """Causes that may lie in the machine, such as a full disk, and not in the change."""
 _UNHURRIED = 0.7
-"""With this share of the budget left, no search was cut short, so more time would add nothing."""
+"""If a run that insists has this share of the budget left, no search was cut short."""
 
 
 def is_reusable(task: Task) -> bool:
@@ -90,8 +91,8 @@ class Cache:
         with suppress(OSError):
             os.utime(file)
         return Judgement(
-            [*map(FunctionVerdict.model_validate, entry["functions"])],
-            [*map(PropertyVerdict.model_validate, entry["properties"])],
+            from_data(list[FunctionVerdict], entry["functions"]),
+            from_data(list[PropertyVerdict], entry["properties"]) if entry["properties"] else [],
         )
 
     def keep(self, key: str, request: Request, commits: Commits, judgement: Judgement) -> None:
@@ -105,15 +106,15 @@ class Cache:
             *(t for p in properties for t in (p.old, p.new)),
         ]
         is_final = Verdict.UNKNOWN not in outcomes and (
-            time_left > _UNHURRIED * request.budget
+            (request.insists and time_left > _UNHURRIED * request.budget)
             or not {Verdict.CHANGED, Verdict.REGRESSION}.intersection(outcomes)
         )
         entry = {
             "commits": commits,
             "effort": None if is_final else _effort(request),
             "basis": basis,
-            "functions": [each.model_dump(exclude_defaults=True) for each in functions],
-            "properties": [each.model_dump(exclude_defaults=True) for each in properties],
+            "functions": brief(functions),
+            "properties": brief(properties),
         }
         body, file = json.dumps(entry).encode(), self._file(key)
         with suppress(OSError):

@@ -6,6 +6,7 @@ Each job yields verdicts. An `unknown` says how far it got, and a later verdict 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -40,8 +41,7 @@ HOPELESS = "none"
 
 
 def verdict_on(edit: Edit, verdict: Verdict, **details: Any) -> FunctionVerdict:
-    # Building the validators would take as long as a small proof.
-    return FunctionVerdict.model_construct(
+    return FunctionVerdict(
         file=edit.file,
         name=edit.name,
         line=edit.line,
@@ -87,7 +87,7 @@ class Ladder:
             reason = f"its callers no longer fit: {misfit}"
             yield verdict_on(self._edit, Verdict.CHANGED, method=SIGNATURE, reason=reason)
         except Unsupported as failure:
-            yield self._unknown(failure).model_copy(update={"method": HOPELESS})
+            yield replace(self._unknown(failure), method=HOPELESS)
 
     def first_rungs(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         """What settles most functions in a fraction of a second."""
@@ -209,11 +209,7 @@ class Ladder:
         verdict = verdict_on(self._edit, Verdict.UNKNOWN)
         if failure:
             verdict.reason = failure.cause
-            verdict.cause_at = (
-                Place.model_construct(file=failure.file, line=failure.line)
-                if failure.line
-                else None
-            )
+            verdict.cause_at = Place(file=failure.file, line=failure.line) if failure.line else None
         if isinstance(failure, Unsupported):
             verdict.remedy = failure.remedy or None
         return verdict

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 from gitverify import __version__
@@ -11,13 +12,15 @@ from gitverify.git.notes import read_note, update_note
 from gitverify.git.repository import Commit, Repository
 from gitverify.pipeline.gate import FINDINGS
 from gitverify.pipeline.request import Request
-from gitverify.verdict import CommitReport, FunctionVerdict, Model, PropertyVerdict, Truth, tally
+from gitverify.schema import brief, from_data
+from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Truth, tally
 
 # Paths are long, and the reproducer is a file on one machine.
-_NOT_STORED = {"witness": {"old_path", "new_path", "reproducer"}}
+_NOT_STORED = "old_path", "new_path", "reproducer"
 
 
-class _Record(Model):
+@dataclass
+class _Record:
     note: Literal[1]
     summary: str
     old: str | None
@@ -32,7 +35,6 @@ class _Record(Model):
 
 
 def to_line(report: CommitReport, request: Request) -> str:
-    # Written without `_Record`, whose validator would cost a commit with no C a tenth more.
     return json.dumps(
         {
             # `git log` shows the line as it is, so it opens with what a person wants to know.
@@ -45,8 +47,8 @@ def to_line(report: CommitReport, request: Request) -> str:
             "settings": request.settings.digest(),
             "scope": _scope(request),
             "claim": report.claim,
-            "functions": _dumped(report.functions),
-            "properties": _dumped(report.properties),
+            "functions": brief(report.functions, _NOT_STORED),
+            "properties": brief(report.properties, _NOT_STORED),
         }
     )
 
@@ -109,10 +111,6 @@ def _findings(report: CommitReport) -> str:
     return ", ".join(f"{name}: {word}{' (accepted)' * accepted}" for name, word, accepted in found)
 
 
-def _dumped(verdicts: Iterable[Model]) -> list[object]:
-    return [each.model_dump(exclude_defaults=True, exclude=_NOT_STORED) for each in verdicts]
-
-
 def _scope(request: Request) -> list[str]:
     scope = []
     if request.function:
@@ -126,6 +124,6 @@ def _scope(request: Request) -> list[str]:
 
 def _parse(line: str) -> _Record | None:
     try:
-        return _Record.model_validate(json.loads(line))
+        return from_data(_Record, json.loads(line))
     except (ValueError, RecursionError):
         return None

@@ -12,7 +12,7 @@ DEFAULT_BUDGET = 10.0
 
 
 class Request(NamedTuple):
-    settings: Settings = Settings.model_construct()
+    settings: Settings = Settings()
     compiler: tuple[str, ...] = ("cc",)
     """From the command line, git config or the environment; never from a tracked file."""
     budget: float = DEFAULT_BUDGET

@@ -201,6 +201,9 @@ class Schedule:
             culprit, *rest = job.subjects
             if job.rungs and culprit.is_open:
                 culprit.verdict.reason = f"the verifier stopped: {cause}"
+                culprit.is_suspect = False
+                if culprit not in self._deepened:
+                    self._searched.discard(culprit)
             self._done(culprit, job.rungs)
             self._queues.get(job.rungs, []).extend(rest)
 
@@ -228,7 +231,7 @@ class Schedule:
         are_few = len(fresh) <= _FEW_CALLERS and not any(c.is_minor for c in fresh.values())
         # A few callers of an exported function are tried too, to say if none of them can tell.
         is_tried = subject.is_private or (
-            subject.is_reported and subject.verdict.witness and are_few
+            subject.is_reported and (subject.verdict.witness or subject.is_suspect) and are_few
         )
         for key, caller in fresh.items() if is_tried else ():
             self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gitverify.frontend.edits import Edit
 from gitverify.frontend.layout import is_auxiliary
@@ -52,7 +53,7 @@ class Subject:
         if verdict.verdict is Verdict.UNKNOWN and verdict.method != HOPELESS:
             fields = ("reason", "cause_at", "remedy") if verdict.reason else ("established",)
             news = {field: getattr(verdict, field) for field in fields}
-            verdict = self.verdict.model_copy(update=news if any(news.values()) else {})
+            verdict = replace(self.verdict, **news) if any(news.values()) else self.verdict
         self.verdict = verdict
 
     def _outermost(self, seen: set[Subject]) -> Iterator[Subject]:
@@ -100,7 +101,7 @@ class Subject:
         own = self.verdict
         if own.verdict in PROVED or not self.is_paired:
             return own
-        verdict = own.model_copy(deep=True)
+        verdict = replace(own, remarks=list(own.remarks))
         verdict.callers = [c.edit.name for c in self.callers if not c.is_reported]
         if self.is_exposed:
             if (

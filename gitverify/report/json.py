@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import TextIO
 
 from gitverify.pipeline.gate import commit_status
@@ -22,8 +23,8 @@ def write_json(reports: Iterable[CommitReport], stream: TextIO) -> None:
             "gate": commit_status(report).name.lower(),
             "stale": report.stale,
             "remarks": list(report.remarks),
-            "functions": [function.model_dump() for function in report.functions],
-            "properties": [verdict.model_dump() for verdict in report.properties],
+            "functions": [asdict(function) for function in report.functions],
+            "properties": [asdict(verdict) for verdict in report.properties],
         }
         for report in reports
     ]

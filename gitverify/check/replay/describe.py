@@ -63,12 +63,11 @@ class Description:
         if not any(what.startswith("returns") for what, _, _ in rows):
             rows += self._endings()
         edge = parting(old, new) if refinement else None
-        # Validation is skipped: building the validators would cost more than the replay.
-        return Witness.model_construct(
+        return Witness(
             inputs=described_inputs(self._names),
             replayed=replayed,
-            observations=[Observation.model_construct(what=w, old=a, new=b) for w, a, b in rows],
-            parts_at=edge and Place.model_construct(file=edge.file, line=edge.line),
+            observations=[Observation(what=w, old=a, new=b) for w, a, b in rows],
+            parts_at=edge and Place(file=edge.file, line=edge.line),
             old_path=abridged_path(old),
             new_path=abridged_path(new),
         )

@@ -31,7 +31,7 @@ def abridged_path(machine: Machine) -> list[Place]:
     lines = [line for line, _ in groupby((edge.file, edge.line) for edge in _edges(machine))]
     if len(lines) > 2 * _SHOWN:
         lines = lines[:_SHOWN] + lines[-_SHOWN:]
-    return [Place.model_construct(file=file, line=line) for file, line in lines]
+    return [Place(file=file, line=line) for file, line in lines]
 
 
 @cache

@@ -7,6 +7,7 @@ the others, and a later stage starts only for what the earlier one left open.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib import import_module
 
 from gitverify.deadline import Deadline
@@ -50,7 +51,7 @@ class Check:
     def update(self, outcome: Outcome) -> None:
         """An `unknown` adds to what is known; any other outcome replaces it."""
         if outcome.truth is Truth.UNKNOWN and outcome.method not in (_HOPELESS, _MISFIT):
-            outcome = self.outcome.model_copy(update={k: v for k, v in outcome if v})
+            outcome = replace(self.outcome, **{k: v for k, v in vars(outcome).items() if v})
         self.outcome, self.applies = outcome, outcome.method != _MISFIT
 
     def outcomes(self, checker: Checker, deadline: Deadline) -> Iterator[Outcome]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -147,6 +148,6 @@ def _verdict(check: Check, baseline: Check | None, **details: Any) -> PropertyVe
         file=declared.file,
         old=baseline.outcome.truth if baseline and baseline.applies else None,
         new=outcome.truth,
-        **{field: getattr(outcome, field) for field in Grounds.model_fields},
+        **{field.name: getattr(outcome, field.name) for field in fields(Grounds)},
         **details,
     )

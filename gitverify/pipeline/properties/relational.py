@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from gitverify.deadline import Deadline
 from gitverify.engines.symmetry import pruned
@@ -119,7 +121,7 @@ class _Checker:
             rows = zip(goal.calls, witness.observations, strict=False)
             evidence = [f"{call} == {as_declared(row.new)}" for call, row in rows]
         inputs = {as_declared(name): as_declared(value) for name, value in witness.inputs.items()}
-        shown: dict[str, object] = {
+        shown: dict[str, Any] = {
             "inputs": inputs,
             "observations": [],
             "old_path": [],
@@ -132,7 +134,7 @@ class _Checker:
             reason=f"the claim that {statement.title} is false"
             if statement.title
             else f"`{self._task.declared.ensures}` is false",
-            witness=witness.model_copy(update=shown),
+            witness=replace(witness, **shown),
             evidence=evidence,
         )
 

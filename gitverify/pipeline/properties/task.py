@@ -9,6 +9,7 @@ cannot be modelled.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitverify.deadline import Deadline
@@ -23,6 +24,7 @@ from gitverify.tree import FileChange
 from gitverify.verdict import Grounds, Truth
 
 
+@dataclass(kw_only=True)
 class Outcome(Grounds):
     truth: Truth = Truth.UNKNOWN
 
