@@ -104,6 +104,11 @@ class Ladder:
                 deadline = self._budget.within(nodes * _SECONDS_A_NODE)
             yield self._proved(self._proofs.quickly(deadline))
 
+    def second_try(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+        """A short turn of the thorough proof, which costs less than going through the callers."""
+        if allows(self._verifier, "auto"):
+            yield from self.prove(deadline)
+
     def prove(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         if self._verifier != "bounded":
             proof = self._proofs.thoroughly(deadline)

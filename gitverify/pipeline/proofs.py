@@ -59,7 +59,7 @@ class Proofs:
 
     def quickly(self, deadline: Deadline) -> Proof | None:
         with suppress(OutOfTime):
-            if self._size >= _LARGE and (proof := self._by_regions(deadline.share(0.5), False)):
+            if self._size >= _LARGE and (proof := self._by_regions(deadline.share(0.85), False)):
                 return proof
             first = deadline.share(0.4 if _SMALL <= self._size < _LARGE else 1)
             if product := self._whole.quickly(first):
@@ -137,7 +137,7 @@ class Proofs:
                 for part in parts:
                     prover = Prover(part, self._effects)
                     attempt = prover.thoroughly if thorough else prover.quickly
-                    if not (product := attempt(deadline.share(0.4))):
+                    if not (product := attempt(deadline.share(0.6))):
                         break
                     products.append(product)
                 else:

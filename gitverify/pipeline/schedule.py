@@ -23,7 +23,7 @@ from gitverify.smt.backend import load_solver
 from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
-_FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof
+_FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof, Ladder.second_try
 _LARGEST_BATCH = 8
 _MOST_CALLERS = 24
 _FEW_CALLERS = 3
@@ -49,7 +49,11 @@ class Schedule:
         self._workers = Workers(request.jobs, self._patience.stop)
         self._subjects: dict[tuple[Versions, str | None, str | None], Subject] = {}
         self._jobs: dict[int, _Job] = {}
-        self._queues: dict[Rungs | None, list[Subject]] = {Ladder.first_rungs: [], None: []}
+        self._queues: dict[Rungs | None, list[Subject]] = {
+            Ladder.first_rungs: [],
+            Ladder.second_try: [],
+            None: [],
+        }
         self._waiting: list[Subject] = []
         """Those that the first rungs left open."""
         self._deepened: set[Subject] = set()
@@ -102,7 +106,9 @@ class Schedule:
             subject.is_suspect = True
             self._look_for_callers(subject)
             # Should the input not replay, the thorough proof starts with the quick one.
-            if self._cancel(lambda job: job == ([subject], Ladder.quick_proof)):
+            if self._cancel(
+                lambda job: job.subjects == [subject] and job.rungs in _FIRST_TRIES[1:]
+            ):
                 self._waiting.append(subject)
 
     def _cancel(self, is_needless: Callable[[_Job], bool]) -> bool:
@@ -127,9 +133,9 @@ class Schedule:
 
     def _limit_patience(self) -> None:
         major = {s for s in self._subjects.values() if s.is_reported and not s.is_minor}
-        if not major.isdisjoint(self._pending(*_FIRST_TRIES)):
+        if len(major.intersection(self._pending(Ladder.first_rungs))) > self._request.jobs:
             return
-        self._patience.narrow(len(major.intersection(self._waiting)))
+        self._patience.narrow(sum(subject.is_open for subject in major))
         trying = set(self._pending(*_FIRST_TRIES))
         is_pressing = any(s.undecided() or trying.intersection(s.may_hide()) for s in major)
         if not is_pressing and major.isdisjoint(self._pending(None)):
@@ -191,7 +197,11 @@ class Schedule:
             self._look_for_callers(subject)
 
     def _done(self, subject: Subject, rungs: Rungs | None) -> None:
-        if rungs in _FIRST_TRIES and subject.is_open:
+        if rungs not in _FIRST_TRIES or not subject.is_open:
+            return
+        if subject.rests_on_callers and rungs is not Ladder.second_try and not subject.is_suspect:
+            self._queues[Ladder.second_try].append(subject)
+        else:
             self._waiting.append(subject)
             self._look_for_callers(subject)
 

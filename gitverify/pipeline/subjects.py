@@ -48,6 +48,11 @@ class Subject:
     def is_open(self) -> bool:
         return self.verdict.verdict is Verdict.UNKNOWN and self.verdict.method != HOPELESS
 
+    @property
+    def rests_on_callers(self) -> bool:
+        """Whether, if it stays open, its callers will be verified in its place."""
+        return self.is_reported and not (self.is_exposed or self.is_minor)
+
     def update(self, verdict: FunctionVerdict) -> None:
         """An `unknown` adds to what is known; any other verdict replaces it."""
         if verdict.verdict is Verdict.UNKNOWN and verdict.method != HOPELESS:
