@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from gitverify.cli.dispatch import NAMES, build
+from gitverify.cli.dispatch import NAMES, function_of
+from gitverify.cli.parsing import command_of
 
 MANUAL = (Path(__file__).parents[1] / "man" / "git-verify.1").read_text().replace("\\-", "-")
 
@@ -11,7 +12,12 @@ MANUAL = (Path(__file__).parents[1] / "man" / "git-verify.1").read_text().replac
 @pytest.mark.parametrize("name", ["", *NAMES])
 def test_the_man_page_has_every_command_and_option(name):
     assert f"git verify {name}" in MANUAL
-    flags = [flag for each in build(name).params for flag in each.opts if flag.startswith("--")]
+    flags = [
+        flag
+        for each in command_of(function_of(name)).params
+        for flag in each.opts
+        if flag.startswith("--")
+    ]
     assert [flag for flag in flags if flag not in MANUAL] == []
 
 

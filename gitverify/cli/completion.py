@@ -5,7 +5,8 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from gitverify.cli.dispatch import NAMES, build
+from gitverify.cli.dispatch import NAMES, function_of
+from gitverify.cli.parsing import command_of
 from gitverify.errors import UsageError
 
 _REFS = "git for-each-ref --format='%(refname:short)' refs/heads refs/tags refs/remotes"
@@ -30,7 +31,7 @@ def completion(shell: Annotated[str, typer.Argument(metavar="bash|zsh|fish")]) -
 
 def _words(name: str) -> _Words:
     words = _Words(["-h"], [] if name else list(NAMES), {})
-    for parameter in build(name).params:
+    for parameter in command_of(function_of(name)).params:
         choices = parameter.metavar.split("|") if "|" in (parameter.metavar or "") else []
         flags = [flag for flag in parameter.opts if flag.startswith("--")]
         words.flags.extend(flags)

@@ -1,17 +1,24 @@
 """Find the command that the arguments name, run it, and explain its errors."""
 
+import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
-from typing import Any
+from inspect import signature
+from types import SimpleNamespace
 
 import typer
 
 from gitverify.cli.failures import explain
 from gitverify.cli.invocation import Invocation
+from gitverify.cli.options import all_cores
+from gitverify.cli.parsing import parse, while_importing
 from gitverify.pipeline.gate import Status
 from gitverify.report.terminal import RED, Terminal, inert
+from gitverify.settings import FILE_NAME
 
 _MODULES = {
     "action": "action",
@@ -30,14 +37,21 @@ _MODULES = {
 }
 """Each named command is the function of its name in a module that is imported only for it."""
 NAMES = tuple(_MODULES)
+_ENGINES = [
+    f"gitverify.{name}"
+    for name in (
+        *("pipeline.compare", "frontend.impact", "frontend.lowering.syntax", "frontend.program"),
+        *("interpreter", "check.product", "engines.prover", "engines.fuzz", "pipeline.functions"),
+    )
+]
+"""In short steps, since a change with no C should not wait for them."""
 
 
-def build(name: str) -> Any:
+def function_of(name: str) -> Callable[..., None]:
     """A command, or with no name the bare one. A group could not take a revision for a name."""
     module, function = (_MODULES[name], name) if name else ("verify", "verify")
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    app.command()(getattr(import_module(f"gitverify.cli.{module}"), function))
-    return typer.main.get_command(app)
+    found: Callable[..., None] = getattr(import_module(f"gitverify.cli.{module}"), function)
+    return found
 
 
 def dispatch(arguments: list[str], started: float) -> int:
@@ -50,15 +64,16 @@ def dispatch(arguments: list[str], started: float) -> int:
         arguments, paths = arguments[:split], arguments[split + 1 :]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     messages = Terminal(sys.stderr)
-    command = build(name)
     try:
-        with command.make_context(
-            f"git verify {name}" if name else "git verify",
-            arguments,
-            obj=Invocation(paths, started, messages),
-            help_option_names=["-h", "--help"],
-        ) as context:
-            command.invoke(context)
+        function = function_of(name)
+        parsing = partial(parse, function, f"git verify {name}".strip(), arguments)
+        # A settings file needs pydantic in this process as well.
+        overlaps = not name and all_cores() > 1 and not os.path.exists(FILE_NAME)
+        values = while_importing(_ENGINES, parsing) if overlaps else parsing()
+        if "context" in signature(function).parameters:
+            invocation = Invocation(paths, started, messages)
+            values["context"] = SimpleNamespace(obj=invocation, params=dict(values))
+        function(**values)
     except typer.Exit as stop:
         return stop.exit_code
     except BrokenPipeError:

@@ -36,6 +36,8 @@ from gitverify.ir.terms import NULL, Term, and_, not_, or_, subterms, var, varia
 from gitverify.symbolic.effects import Effects
 
 SECONDS = 0.3
+_FEW_NODES = 24
+"""A larger function seldom has a short condition, so it gets half the time."""
 _LONGEST_TEXT = 60
 _LONGEST_RUN = 3000
 _LONGEST_ROUTE = 3
@@ -74,7 +76,8 @@ def when_it_differs(
     """
     if not problem.differs(problem.runs[0].function.key):
         return None  # Recursive calls would be taken to agree, even where the condition holds.
-    deadline = deadline.within(SECONDS)
+    is_small = len(problem.runs[0].function.edges) <= _FEW_NODES
+    deadline = deadline.within(SECONDS if is_small else SECONDS / 2)
     trial = Interpreter(problem).attempt(case)
     if not trial.verdict or not trial.clean or len(trial.machines[0].path) > _LONGEST_RUN:
         return None

@@ -36,13 +36,15 @@ class TextSearch:
 
     def using(self, name: str) -> list[str]:
         """The .c files that mention a name, or include a header that does more than declare it."""
+        word = re.escape(name)
         declaration = re.compile(
-            rf"^(?:\w|\s*extern\b)[^{{}}=\n]*\b{re.escape(name)}\b[^{{=\n]*;", re.M
+            rf"^(?:\w|\s*extern\b)[^{{}}=\n]*\b{word}\b[^{{=\n]*;|#\s*define\s+{word}\b", re.M
         )
         return self.units_of(
             path
             for path in self._having(name)
-            if path.endswith(".c") or name in declaration.sub("", self._code(path))
+            if path.endswith(".c")
+            or re.search(rf"\b{word}\b", declaration.sub("", self._code(path)))
         )
 
     def is_expanded(self, macro: str) -> bool:

@@ -135,12 +135,14 @@ class Schedule:
         major = {s for s in self._subjects.values() if s.is_reported and not s.is_minor}
         if len(major.intersection(self._pending(Ladder.first_rungs))) > self._request.jobs:
             return
-        self._patience.narrow(sum(subject.is_open for subject in major))
-        trying = set(self._pending(*_FIRST_TRIES))
-        is_pressing = any(s.undecided() or trying.intersection(s.may_hide()) for s in major)
+        left = [s for s in self._subjects.values() if s.is_reported and s.is_open]
+        kinds = [subject.is_minor for subject in left if subject.rests_on is None]
+        self._patience.narrow(kinds.count(False), kinds.count(True))
+        is_pressing = any(subject.undecided() for subject in major)
         if not is_pressing and major.isdisjoint(self._pending(None)):
             tests = sum(bool(subject.undecided()) for subject in self._subjects.values())
-            self._patience.glance(tests)
+            trying = set(self._pending(*_FIRST_TRIES))
+            self._patience.glance(tests, any(trying.intersection(s.may_hide()) for s in major))
 
     def _pending(self, *kinds: Rungs | None) -> Iterator[Subject]:
         for rungs in kinds:
@@ -247,7 +249,7 @@ class Schedule:
             self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
             if caller.is_paired:
                 self._queues[Ladder.first_rungs].append(caller)
-                if subject.is_reported:
+                if subject.is_reported and not subject.is_minor:
                     self._patience.note_news()
         for caller in subject.callers if subject.is_private else ():
             if not caller.is_paired:
