@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -35,6 +36,7 @@ unsigned squares(unsigned n) {
     return square;
 }
 """
+VERIFY = "git", "verify"
 FRESH = ("--no-cache", "--no-notes")
 COMMANDS = {
     "commit": ("HEAD", *FRESH),
@@ -68,10 +70,14 @@ def measure(folder: Path, edits: int, rounds: int) -> dict[str, tuple[float, flo
         (folder / "squares.c").write_text(SQUARES % (" || !n" if is_new else ""))
         git("add", "--all")
 
-    def least(*arguments: str) -> tuple[float, float]:
-        runs = [cost(folder, "git", "verify", *arguments) for _ in range(rounds)]
+    def least(command: tuple[str, ...], is_cold: bool = False) -> tuple[float, float]:
+        runs = []
+        for _ in range(rounds):
+            if is_cold:
+                shutil.rmtree(folder / ".git" / "gitverify", ignore_errors=True)
+            runs.append(cost(folder, *command))
         if any(re.search(rb"\d unknown", run.output) for run in runs):
-            sys.exit(f"git verify {' '.join(arguments)} left functions unknown: no time counts")
+            sys.exit(f"{' '.join(command)} left functions unknown: no time counts")
         return min(run.seconds for run in runs), max(run.megabytes for run in runs)
 
     git("init", "--quiet")
@@ -82,9 +88,13 @@ def measure(folder: Path, edits: int, rounds: int) -> dict[str, tuple[float, flo
     git("add", "--all")
     git("commit", "--message", "Describe")
     stage(True)
-    times = {"staged": least("--staged", *FRESH)}
+    times = {"staged": least((*VERIFY, "--staged", *FRESH))}
+    git("verify", "hook", "install")
+    times["hook"] = least((".git/hooks/pre-commit",), is_cold=True)
+    times["hook, cached"] = least((".git/hooks/pre-commit",))
+    git("verify", "hook", "uninstall")
     git("commit", "--message", "Tidy")
-    return times | {title: least(*arguments) for title, arguments in COMMANDS.items()}
+    return times | {title: least((*VERIFY, *words)) for title, words in COMMANDS.items()}
 
 
 def main(rounds: int) -> None:

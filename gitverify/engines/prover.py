@@ -65,6 +65,10 @@ class Prover:
         """Callees stay opaque where they can, and loops must keep their variables equal."""
         return self._first([Attempt(self._shallow, _SAME_LOOPS, 1)], deadline)
 
+    def briefly(self, deadline: Deadline) -> Product | None:
+        """Likewise, but with guessed invariants."""
+        return self._first([Attempt(self._shallow, Tactic(), 1)], deadline)
+
     def thoroughly(self, deadline: Deadline) -> Product | None:
         return self._first(self._attempts(), deadline)
 

@@ -38,7 +38,7 @@ def judge_functions(
         unread = find_identical(others, request.jobs, deadline.share(0.15 + request.insists / 2))
         subjects = [each for each in subjects if each not in unread]
         gaps += _unread_gaps(unread, configurations)
-    Schedule(request, deadline).run(subjects, progress)
+    Schedule(subjects, request, deadline).run(progress)
     settle(subjects)
     labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
     return _one_each(labelled), gaps

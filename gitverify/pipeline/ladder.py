@@ -134,10 +134,11 @@ class Ladder:
         yield self._searched()
 
     def _searched(self) -> FunctionVerdict:
-        tried = self._search.tried("difference")
+        tried, remedy = self._search.tried("difference"), None
         if obstacle := self._search.fuzzer.obstacle:
-            tried = f"it cannot be run: {obstacle.cause}"
-        return verdict_on(self._edit, Verdict.UNKNOWN, established=tried)
+            tried = f"the search for an input stopped: {obstacle.cause}"
+            remedy = obstacle.remedy or "review it by hand"
+        return verdict_on(self._edit, Verdict.UNKNOWN, established=tried, remedy=remedy)
 
     def _build_problem(self, differs: Callable[[str], bool]) -> Problem:
         versions, edit = self._versions, self._edit

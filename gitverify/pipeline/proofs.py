@@ -19,6 +19,8 @@ from gitverify.ir.terms import Term
 from gitverify.symbolic.effects import Effects
 
 _SMALL = 20
+_SMALL_LOOP = 40
+_GUESSING_SECONDS = 0.15
 _LARGE = 150
 """From this many nodes on, a function is first compared region by region."""
 _REWRITING_SHARE = 0.1
@@ -66,6 +68,10 @@ class Proofs:
                 return proof_by(product)
             if first.passed and not deadline.passed:
                 return self._by_regions(deadline, False)
+            # For a small loop, guessing costs less than setting up another worker does.
+            is_cheap = self._size < _SMALL_LOOP and not self._problem.is_part
+            if is_cheap and (product := self._whole.briefly(deadline.within(_GUESSING_SECONDS))):
+                return proof_by(product)
         return None
 
     def thoroughly(self, deadline: Deadline) -> Proof | None:

@@ -7,17 +7,15 @@ spare, the search for a witness starts at once.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from gitverify.deadline import Deadline
-from gitverify.errors import Unsupported
-from gitverify.frontend.edits import Edit
+from gitverify.pipeline.callers import Callers, Roster, callers_of
 from gitverify.pipeline.ladder import Ladder
 from gitverify.pipeline.patience import Patience
 from gitverify.pipeline.request import Request
 from gitverify.pipeline.subjects import Subject
-from gitverify.pipeline.versions import Versions
 from gitverify.pipeline.workers import OUT_OF_TIME, Finished, Workers, tell
 from gitverify.smt.backend import load_solver
 from gitverify.verdict import PROVED, FunctionVerdict, Verdict
@@ -25,29 +23,22 @@ from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
 _FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof, Ladder.second_try
 _LARGEST_BATCH = 8
-_MOST_CALLERS = 24
-_FEW_CALLERS = 3
 
 
 class _Job(NamedTuple):
     subjects: list[Subject]
-    """Those still to be done. The job yields None after each."""
+    """Those still to be done. For each the job yields leads and verdicts, and then None."""
     rungs: Rungs | None
     """None for the search for its callers."""
 
 
-class _Callers(NamedTuple):
-    edits: list[Edit]
-    are_all: bool
-
-
 class Schedule:
-    def __init__(self, request: Request, budget: Deadline) -> None:
+    def __init__(self, subjects: Iterable[Subject], request: Request, budget: Deadline) -> None:
         self._request = request
         self._patience = Patience(request, budget)
         self._deadline = self._patience.horizon
         self._workers = Workers(request.jobs, self._patience.stop)
-        self._subjects: dict[tuple[Versions, str | None, str | None], Subject] = {}
+        self._roster = Roster(sorted(subjects, key=_urgency))
         self._jobs: dict[int, _Job] = {}
         self._queues: dict[Rungs | None, list[Subject]] = {
             Ladder.first_rungs: [],
@@ -59,14 +50,10 @@ class Schedule:
         self._deepened: set[Subject] = set()
         self._searched: set[Subject] = set()
         """Those for which the long search for a witness was started."""
-        self._followed: set[Subject] = set()
 
-    def run(self, subjects: Sequence[Subject], progress: Callable[[int, int, str], None]) -> None:
-        for subject in sorted(subjects, key=_urgency):
-            self._subjects[subject.versions, subject.edit.old_key, subject.edit.new_key] = subject
-            if subject.is_paired and subject.rests_on is None:
-                self._queues[Ladder.first_rungs].append(subject)
-        awaited = list(self._queues[Ladder.first_rungs])
+    def run(self, progress: Callable[[int, int, str], None]) -> None:
+        awaited = [each for each in self._roster if each.is_paired and each.rests_on is None]
+        self._queues[Ladder.first_rungs] += awaited
         with self._workers:
             if 2 * len(awaited) <= self._request.jobs:
                 self._race()
@@ -84,14 +71,14 @@ class Schedule:
             self._submit([subject], Ladder.quick_proof)
 
     def _receive(
-        self, handle: int, item: Finished | _Callers | Verdict | FunctionVerdict | None
+        self, handle: int, item: Finished | Callers | Verdict | FunctionVerdict | None
     ) -> None:
         job = self._jobs[handle]
         if isinstance(item, Finished):
             self._ended(self._jobs.pop(handle), item.cause)
         elif item is None:
             self._done(job.subjects.pop(0), job.rungs)
-        elif isinstance(item, _Callers):
+        elif isinstance(item, Callers):
             self._follow(job.subjects[0], item)
         elif isinstance(item, Verdict):
             self._expect(job.subjects[0], item)
@@ -106,9 +93,8 @@ class Schedule:
             subject.is_suspect = True
             self._look_for_callers(subject)
             # Should the input not replay, the thorough proof starts with the quick one.
-            if self._cancel(
-                lambda job: job.subjects == [subject] and job.rungs in _FIRST_TRIES[1:]
-            ):
+            proving = Ladder.quick_proof, Ladder.second_try
+            if self._cancel(lambda job: job.subjects == [subject] and job.rungs in proving):
                 self._waiting.append(subject)
 
     def _cancel(self, is_needless: Callable[[_Job], bool]) -> bool:
@@ -132,15 +118,15 @@ class Schedule:
             self._deepen()
 
     def _limit_patience(self) -> None:
-        major = {s for s in self._subjects.values() if s.is_reported and not s.is_minor}
+        major = {s for s in self._roster if s.is_reported and not s.is_minor}
         if len(major.intersection(self._pending(Ladder.first_rungs))) > self._request.jobs:
             return
-        left = [s for s in self._subjects.values() if s.is_reported and s.is_open]
+        left = [s for s in self._roster if s.is_reported and s.is_open]
         kinds = [subject.is_minor for subject in left if subject.rests_on is None]
         self._patience.narrow(kinds.count(False), kinds.count(True))
         is_pressing = any(subject.undecided() for subject in major)
         if not is_pressing and major.isdisjoint(self._pending(None)):
-            tests = sum(bool(subject.undecided()) for subject in self._subjects.values())
+            tests = sum(bool(subject.undecided()) for subject in self._roster)
             trying = set(self._pending(*_FIRST_TRIES))
             self._patience.glance(tests, any(trying.intersection(s.may_hide()) for s in major))
 
@@ -156,15 +142,10 @@ class Schedule:
         def job() -> Iterator[object]:
             for subject in subjects:
                 if rungs is None:
-                    yield _callers(subject)
+                    yield callers_of(subject)
                 else:
-                    ladder = Ladder(
-                        subject.versions,
-                        subject.edit,
-                        self._deadline,
-                        subject.is_reported,
-                        tell,
-                    )
+                    edit, is_reported = subject.edit, subject.is_reported
+                    ladder = Ladder(subject.versions, edit, self._deadline, is_reported, tell)
                     yield from ladder.climb(rungs, self._slice(rungs, handle))
                 yield None
 
@@ -186,7 +167,6 @@ class Schedule:
     def _update(self, subject: Subject, verdict: FunctionVerdict) -> None:
         if subject.is_open:
             subject.update(verdict)
-            subject.is_suspect &= not (subject.is_open and verdict.established)
             if not subject.is_open:
                 self._patience.close_lead(subject)
                 if subject.verdict.verdict in PROVED or (subject.is_minor and subject.is_reported):
@@ -220,43 +200,20 @@ class Schedule:
             self._queues.get(job.rungs, []).extend(rest)
 
     def _look_for_callers(self, subject: Subject) -> None:
-        is_asked = any(subject in s.callers and s.is_private for s in self._subjects.values())
-        wanted = subject.is_reported or (subject.edit.is_static and is_asked)
-        if wanted and self._request.function is None and subject not in self._followed:
-            self._followed.add(subject)
+        if self._roster.starts_following(subject):
             self._queues[None].append(subject)
 
-    def _follow(self, subject: Subject, callers: _Callers) -> None:
-        keys = [(subject.versions, edit.old_key, edit.new_key) for edit in callers.edits]
-        subject.callers = [
-            self._subjects.get(key) or Subject(subject.versions, edit, is_reported=False)
-            for key, edit in zip(keys, callers.edits, strict=True)
-        ]
-        fresh = {
-            key: caller
-            for key, caller in zip(keys, subject.callers, strict=True)
-            if key not in self._subjects or caller.rests_on is not None
-        }
-        extra = sum(not each.is_reported for each in self._subjects.values())
-        subject.is_private = callers.are_all and extra + len(fresh) <= _MOST_CALLERS
-        subject.is_exposed = not callers.are_all
-        are_few = len(fresh) <= _FEW_CALLERS and not any(c.is_minor for c in fresh.values())
-        # A few callers of an exported function are tried too, to say if none of them can tell.
-        is_tried = subject.is_private or (
-            subject.is_reported and (subject.verdict.witness or subject.is_suspect) and are_few
-        )
-        for key, caller in fresh.items() if is_tried else ():
-            self._subjects[key], caller.rests_on, caller.is_reported = caller, None, False
-            if caller.is_paired:
-                self._queues[Ladder.first_rungs].append(caller)
-                if subject.is_reported and not subject.is_minor:
-                    self._patience.note_news()
+    def _follow(self, subject: Subject, callers: Callers) -> None:
+        fresh = self._roster.admit(subject, callers)
+        self._queues[Ladder.first_rungs] += fresh
+        if fresh and subject.is_reported and not subject.is_minor:
+            self._patience.note_news()
         for caller in subject.callers if subject.is_private else ():
             if not caller.is_paired:
                 self._look_for_callers(caller)
 
     def _deepen(self) -> None:
-        needed = {each for subject in self._subjects.values() for each in subject.undecided()}
+        needed = {each for subject in self._roster for each in subject.undecided()}
         self._cancel(lambda job: needed.isdisjoint(job.subjects))
         fresh = [each for each in self._waiting if each in needed and each not in self._deepened]
         fresh = [each for each in fresh if not each.is_suspect]
@@ -277,14 +234,3 @@ class Schedule:
 
 def _urgency(subject: Subject) -> tuple[bool, bool]:
     return subject.is_minor, not subject.edit.text_changed
-
-
-def _callers(subject: Subject) -> _Callers:
-    impact, edit = subject.versions.impact, subject.edit
-    assert edit.new_key
-    try:
-        callers = impact.callers(edit.new_key)
-        is_private = not subject.is_exposed and bool(callers)
-        return _Callers(callers, is_private and not impact.is_address_taken(edit.new_key))
-    except Unsupported:
-        return _Callers([], False)

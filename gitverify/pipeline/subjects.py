@@ -56,9 +56,17 @@ class Subject:
     def update(self, verdict: FunctionVerdict) -> None:
         """An `unknown` adds to what is known; any other verdict replaces it."""
         if verdict.verdict is Verdict.UNKNOWN and verdict.method != HOPELESS:
-            fields = ("reason", "cause_at", "remedy") if verdict.reason else ("established",)
-            news = {field: getattr(verdict, field) for field in fields}
-            verdict = replace(self.verdict, **news) if any(news.values()) else self.verdict
+            known = self.verdict
+            cause = verdict if verdict.reason else known
+            # A search that reports how far it came has nothing left to confirm.
+            self.is_suspect &= not verdict.established
+            verdict = replace(
+                known,
+                reason=cause.reason,
+                cause_at=cause.cause_at,
+                established=verdict.established or known.established,
+                remedy=verdict.remedy or known.remedy,
+            )
         self.verdict = verdict
 
     def _outermost(self, seen: set[Subject]) -> Iterator[Subject]:
