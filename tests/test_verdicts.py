@@ -102,3 +102,27 @@ def test_a_change_says_when_it_differs_and_that_no_caller_passes_that(repo):
         "differs exactly when `n == 0`",
         "none of its callers in the repository, tests apart, can tell",
     ]
+
+
+def test_a_fault_in_a_caller_is_found_though_its_helper_merely_changed(repo):
+    source = (
+        "static int slot(unsigned n) {{ return n % {}; }}\n"
+        "int f(unsigned n) {{ int table[4] = {{1, 2, 3, 4}}; return table[slot(n)]; }}"
+    )
+    assert verdicts(repo, source.format(4), source.format(5)) == {"slot": "regression"}
+
+
+def test_tests_are_not_listed_among_the_callers(repo):
+    others = {
+        "b.c": "int g(int); int user(int n) { return g(n); }",
+        "tests/t.c": "int g(int); int check(void) { return g(1); }",
+    }
+    repo.commit({"a.c": "int g(int n) { return n; }", **others})
+    repo.commit({"a.c": "int g(int n) { return n | 1; }"})
+    assert repo.report("HEAD")[0]["functions"][0]["callers"] == ["user"]
+
+
+def test_what_cannot_be_run_is_not_blamed_on_the_budget(repo):
+    source = 'void f(void) {{ __asm__ volatile("{}"); }}'
+    found = entries(repo, source.format("nop"), source.format("nop; nop"))["f"]
+    assert (found["verdict"], found["remedy"]) == ("unknown", "review it by hand")

@@ -1,0 +1,3 @@
+void drain(unsigned waiting) {
+    while (waiting) waiting--;
+}
