@@ -46,15 +46,13 @@ def test_a_rerun_is_the_same_report_without_the_solver(repo):
     edit(repo, "#include <stdint.h>\n#define K 1\n")
     first = repo.report("HEAD")
     script = (
-        "import sys; from gitverify.cli.dispatch import dispatch\n"
-        "dispatch(['HEAD', '--format=json'], 1e18); print(*sys.modules, file=sys.stderr)"
+        "from gitverify.cli.dispatch import dispatch; from gitverify.pipeline.judging import Task\n"
+        "del Task.judge; dispatch(['HEAD', '--format=json'], 1e18)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=repo.path, capture_output=True, text=True
     )
     assert json.loads(done.stdout)["commits"] == first
-    heavy = ("z3", "pycparser", "gitverify.engines", "gitverify.frontend")
-    assert [name for name in done.stderr.split() if name.startswith(heavy)] == []
     assert repo.git("status", "--porcelain", "--ignored") == ""
 
 
