@@ -41,6 +41,7 @@ _FEW_NODES = 24
 _LONGEST_TEXT = 60
 _LONGEST_RUN = 3000
 _LONGEST_ROUTE = 3
+_MOST_NODES = 800
 _SAMPLES = 80
 _MOST_ATOMS = 40
 _MOST_PROOFS = 3
@@ -80,6 +81,8 @@ def when_it_differs(
     deadline = deadline.within(SECONDS if is_small else SECONDS / 2)
     trial = Interpreter(problem).attempt(case)
     if not trial.verdict or not trial.clean or len(trial.machines[0].path) > _LONGEST_RUN:
+        return None
+    if sum(len(function.edges) for function in trial.machines[0].functions()) > _MOST_NODES:
         return None
     inputs = _inputs(problem, trial.case)
     with suppress(OutOfTime, Unsupported):

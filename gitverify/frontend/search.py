@@ -38,7 +38,9 @@ class TextSearch:
         """The .c files that mention a name, or include a header that does more than declare it."""
         word = re.escape(name)
         declaration = re.compile(
-            rf"^(?:\w|\s*extern\b)[^{{}}=\n]*\b{word}\b[^{{=\n]*;|#\s*define\s+{word}\b", re.M
+            rf"^(?:\w|\s*extern\b)[^{{}}=\n]*\b{word}\b[^{{}}=;]*;"
+            rf"|#\s*define\s+{word}\b|#\s*pragma\s+map\b.*",
+            re.M,
         )
         return self.units_of(
             path

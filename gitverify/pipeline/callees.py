@@ -67,6 +67,8 @@ class Callees:
 
     def _prove(self, deadline: Deadline, key: str) -> bool:
         versions = self._versions
+        if key in versions.unproved:
+            return False
         try:
             problem = versions.problem(*versions.functions(key, key), self.differs)
         except Misfit:
@@ -77,9 +79,11 @@ class Callees:
         if same_graph(old, new):
             return self._holds_assuming(key, lambda: not any(map(problem.differs, old.named())))
         proofs = Proofs(problem._replace(is_part=True), versions.effects)
-        return self._holds_assuming(
-            key, lambda: proofs.quickly(deadline.within(_SECONDS_A_CALLEE)) is not None
-        )
+        seconds = deadline.within(_SECONDS_A_CALLEE)
+        is_proved = self._holds_assuming(key, lambda: proofs.quickly(seconds) is not None)
+        if not is_proved and not deadline.passed:
+            versions.unproved.add(key)
+        return is_proved
 
     def _holds_assuming(self, key: str, holds: Callable[[], bool]) -> bool:
         """What was concluded from an assumption is forgotten if the assumption falls."""

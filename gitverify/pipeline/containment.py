@@ -22,7 +22,7 @@ _LEAST_SECONDS = 1.5
 _GRACE_SECONDS = 0.5
 _GRACE_WITH_VERDICTS_SECONDS = 5.0
 """Once there is progress the work is watching the clock itself, and has verdicts to lose."""
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 600_000
 
 
 class Stopped(UsageError):

@@ -31,9 +31,12 @@ if TYPE_CHECKING:
     from gitverify.pipeline.portfolio import Portfolio
 
 _GLANCE_SECONDS = 0.3
+_SECOND_TRY_SHARE, _HEDGED_SHARE = 0.5, 0.6
 _HUGE_NODES = 4000
 _SECONDS_A_NODE = 0.0005
 _MENDING_SECONDS = 0.02
+_MANY_RUNS = 30
+"""The more inputs have been run, the less do further ones add to the old version's faults."""
 SIGNATURE = "signature"
 """The method of a verdict that rests on the parameter list alone."""
 HOPELESS = "none"
@@ -107,7 +110,7 @@ class Ladder:
     def second_try(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         """A short turn of the thorough proof, which costs less than going through the callers."""
         if allows(self._verifier, "auto"):
-            yield from self.prove(deadline)
+            yield from self.prove(deadline.share(_SECOND_TRY_SHARE))
 
     def prove(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         if self._verifier != "bounded":
@@ -126,6 +129,15 @@ class Ladder:
                     return
                 yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)
             yield self._searched()
+
+    def hedge(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+        """Where no equivalence is claimed, what resists a proof for long most likely differs."""
+        if not allows(self._verifier, "auto"):
+            yield from self.prove(deadline)
+            return
+        yield from self.prove(deadline.share(_HEDGED_SHARE))
+        self._search.fuzzer.reseed(1)  # Another job has the usual seed.
+        yield from self.refute(deadline)
 
     def glance(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
         """All that a test or an example gets, unless someone insists: it seldom stays alike."""
@@ -200,7 +212,9 @@ class Ladder:
         # No proof stands before some inputs have been run against it.
         if not fuzzer.runs and (found := next(self._search.fuzzed(), None)):
             return self._refuted(found)
-        mended = fuzzer.mended(self._budget.within(_MENDING_SECONDS))
+        mended = fuzzer.mended(
+            self._budget.within(_MENDING_SECONDS / (1 + fuzzer.runs // _MANY_RUNS))
+        )
         if not fuzzer.clean_runs and not all(p.can_be_clean() for p in proof.products):
             reason = "the old version faults or never ends on every input, so no input counts"
             return verdict_on(self._edit, Verdict.UNKNOWN, method=HOPELESS, reason=reason)

@@ -11,7 +11,9 @@ from time import monotonic
 from gitverify.deadline import Deadline
 from gitverify.pipeline.request import Request
 
-_FUNCTIONS_SHARE = 0.24
+_FUNCTIONS_SHARES = 0.24, 0.24, 0.26, 0.4
+"""By how many are open."""
+_TESTS_A_FUNCTION = 4
 _LEAD_SHARE = 0.15
 _TEST_SHARE = 0.026
 _CALLERS_SHARE, _HOPEFUL_CALLERS_SHARE = 0.015, 0.08
@@ -44,7 +46,8 @@ class Patience:
         """The product's functions have had their first tries, and so many are left open."""
         # In a wide commit the first tries use the share up, and each deserves a second.
         second_tries = (functions * _SECONDS_A_FUNCTION + tests * _SECONDS_A_TEST) / self._cores
-        allowed = max(_FUNCTIONS_SHARE * self._budget, second_tries)
+        share = _FUNCTIONS_SHARES[min(functions + tests // _TESTS_A_FUNCTION, 3)]
+        allowed = max(share * self._budget, second_tries)
         self.horizon.shorten(max(self._started + allowed - monotonic(), _GRACE_SECONDS))
         self.stop.end = self.horizon.end
 

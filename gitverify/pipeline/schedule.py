@@ -23,6 +23,7 @@ from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
 _FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof, Ladder.second_try
 _LARGEST_BATCH = 8
+_SHORTEST_TRY_SECONDS, _TRY_SECONDS, _LONE_TRY_SECONDS = 0.3, 1.0, 1.4
 
 
 class _Job(NamedTuple):
@@ -91,6 +92,7 @@ class Schedule:
             self._patience.note_lead(subject)
         if lead not in PROVED and not subject.is_suspect:
             subject.is_suspect = True
+            subject.versions.unproved.add(str(subject.edit.old_key))
             self._look_for_callers(subject)
             # Should the input not replay, the thorough proof starts with the quick one.
             proving = Ladder.quick_proof, Ladder.second_try
@@ -160,7 +162,9 @@ class Schedule:
         if rungs in _FIRST_TRIES:
             queued = len(self._queues[Ladder.first_rungs])
             rounds = 1 + queued / cores + len(self._jobs[handle].subjects)
-            return self._deadline.within(min(max(0.3, 2 * self._deadline.left / rounds), 1))
+            longest = _LONE_TRY_SECONDS if rungs is Ladder.quick_proof else _TRY_SECONDS
+            fair = max(_SHORTEST_TRY_SECONDS, 2 * self._deadline.left / rounds)
+            return self._deadline.within(min(fair, longest))
         behind = sum(other > handle for other in self._jobs)
         return self._deadline.share(0.97 / (1 + behind / cores if behind >= cores else 1))
 
@@ -169,7 +173,8 @@ class Schedule:
             subject.update(verdict)
             if not subject.is_open:
                 self._patience.close_lead(subject)
-                if subject.verdict.verdict in PROVED or (subject.is_minor and subject.is_reported):
+                is_one_of_many = subject.is_minor and any(map(Subject.undecided, self._roster))
+                if is_one_of_many or (subject.verdict.verdict in PROVED and not subject.is_minor):
                     self._patience.note_news()
         if subject.is_open and subject.is_reported and len(self._jobs) < self._request.jobs:
             self._refute(subject)  # An idle core need not wait for the quick proof to fail.
@@ -181,7 +186,7 @@ class Schedule:
     def _done(self, subject: Subject, rungs: Rungs | None) -> None:
         if rungs not in _FIRST_TRIES or not subject.is_open:
             return
-        if subject.rests_on_callers and rungs is not Ladder.second_try and not subject.is_suspect:
+        if subject.deserves_second_try and rungs is not Ladder.second_try:
             self._queues[Ladder.second_try].append(subject)
         else:
             self._waiting.append(subject)
@@ -223,7 +228,7 @@ class Schedule:
             self._submit(glanced, Ladder.glance)
         for subject in fresh:
             if subject not in minor:
-                self._submit([subject], Ladder.prove)
+                self._submit([subject], Ladder.prove if self._request.insists else Ladder.hedge)
                 self._refute(subject)
 
     def _refute(self, subject: Subject) -> None:

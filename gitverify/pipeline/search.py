@@ -30,7 +30,7 @@ _ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0,
 """Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
 _FEW_RUNS = 40
 """Fewer runs than this so far mean that the code is large, or still being read."""
-_LARGE = 500
+_LARGE = 300
 """From this many nodes on, unrolling all paths seldom ends in time."""
 
 

@@ -49,9 +49,10 @@ class Subject:
         return self.verdict.verdict is Verdict.UNKNOWN and self.verdict.method != HOPELESS
 
     @property
-    def rests_on_callers(self) -> bool:
-        """Whether, if it stays open, its callers will be verified in its place."""
-        return self.is_reported and not (self.is_exposed or self.is_minor)
+    def deserves_second_try(self) -> bool:
+        """Whether its callers are next, though its quick proof failed with time to spare."""
+        is_static = self.is_reported and not (self.is_exposed or self.is_minor)
+        return is_static and self.verdict.reason is not None and not self.is_suspect
 
     def update(self, verdict: FunctionVerdict) -> None:
         """An `unknown` adds to what is known; any other verdict replaces it."""
@@ -100,7 +101,9 @@ class Subject:
         callers = list(self._outermost({self})) if self.is_private else self.callers
         size = self.edit.size + sum(caller.edit.size for caller in callers)
         can_tell = any(caller.is_suspect or caller.verdict.witness for caller in callers)
-        return [] if can_tell or size > _SMALL_TOKENS else [*self.callers, *callers]
+        # For an exported function it would only make a remark.
+        is_small = size <= (_SMALL_TOKENS if self.is_private else _SMALL_TOKENS / 4)
+        return [*self.callers, *callers] if is_small and not can_tell else []
 
     def report(self) -> FunctionVerdict:
         verdict = self._final()

@@ -48,6 +48,8 @@ class Versions:
         self.impact = Impact(old, new, self._files, self.request.paths, self._deadline)
         self._layouts = Layouts(old, new, self.impact)
         self.old, self.new = self._layouts.preferred
+        self.unproved: set[str] = set()
+        """Functions that are not worth trying to prove again for the sake of a caller."""
         self.effects = Effects((self.old, self.new))
 
     def variants(self) -> list[tuple[str, Versions]]:

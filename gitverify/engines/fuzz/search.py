@@ -97,6 +97,9 @@ class Fuzzer:
         self._obstacles: list[Unsupported] = []
         self._compared_runs = self._long_runs = 0
 
+    def reseed(self, seed: int) -> None:
+        self._random.seed(seed)
+
     @property
     def obstacle(self) -> Unsupported | None:
         """What cannot be run, if it stopped all runs, or many while an edit is still unreached."""
@@ -113,7 +116,7 @@ class Fuzzer:
 
     @property
     def size(self) -> int:
-        """How many nodes the functions that have run have, in all versions."""
+        """How many nodes the functions that have run have."""
         return sum(len(function.edges) for function in self._functions)
 
     @cached_property
