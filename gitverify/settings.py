@@ -202,7 +202,7 @@ def _parse(content: bytes) -> Settings:
     try:
         document = tomllib.loads(content.decode("utf-8-sig", "replace"))
         # No key takes a date, which JSON lacks; an empty table is refused in its place.
-        return from_json(Settings, json.dumps(document, default=lambda date: {}))
+        return from_json(Settings, json.dumps(document, default=lambda _: {}))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{FILE_NAME} is not valid TOML: {error}") from None
     except ValidationError as error:

@@ -27,7 +27,7 @@ from gitverify.report.terminal import inert
 from gitverify.report.text import write_log, write_suspects, write_text
 from gitverify.report.wording import conclusion
 from gitverify.settings import Settings
-from gitverify.verdict import CommitReport, Verdict, tally
+from gitverify.verdict import CommitReport, FunctionVerdict, Verdict, tally
 
 _MOST_PUSHED = 100
 """The first push of an old project should not take hours."""
@@ -36,6 +36,12 @@ _MOST_PUSHED = 100
 def is_in_ci() -> bool:
     """Whether the pre-commit framework runs outside any commit or push, as it does in CI."""
     return not (committing.is_committing() or "PRE_COMMIT_REMOTE_NAME" in os.environ)
+
+
+def _may_yet_pass(function: FunctionVerdict) -> bool:
+    """Whether the whole budget, which a claim earns, could prove it, or its callers."""
+    has_callers = function.verdict is Verdict.CHANGED and bool(function.callers)
+    return (has_callers or function.verdict is Verdict.UNKNOWN) and not function.accepted
 
 
 class Stages:
@@ -71,11 +77,7 @@ class Stages:
         pending = Pending(self._repository)
         shown = pending.take(revision.old, tree)
         report = shown and under_message(shown, message, settings.claims)
-        # A claim earns what is still unknown the whole budget.
-        if not report or (
-            report.claim
-            and any(f.verdict is Verdict.UNKNOWN and not f.accepted for f in report.functions)
-        ):
+        if not report or (report.claim and any(map(_may_yet_pass, report.functions))):
             report = self._verify(revision._replace(messages=[message]))._replace(new=None)
         if not shown or _verdicts(shown) != _verdicts(report):
             write_text([report], sys.stdout)

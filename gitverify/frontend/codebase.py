@@ -192,6 +192,11 @@ class Codebase:
         if self.layout.is_freestanding:  # A C library names each file after its function.
             yield from linkable(self.layout.ending_in(f"{name}.c", near))
         compared = [unit.path for unit in self._focus if self._within(unit, name)]
+        # Of the other files, only one in a processor's folder could rank before a neighbour.
+        if near and not self.layout.has_processor_folders:
+            beside = [path for path in compared if os.path.dirname(path) == os.path.dirname(near)]
+            beside += self.search.neighbours_defining(name, near)
+            yield from linkable([p for p in set(beside) if is_auxiliary(p) <= is_auxiliary(near)])
         yield from linkable(list({*compared, *self.search.defining(name)}))
 
     def _start(self, path: str) -> Loading:

@@ -88,15 +88,23 @@ class Layout:
 
     def is_foreign(self, path: str) -> bool:
         """Whether a file is in the folder of another processor."""
-        found = architecture_of(path)
+        found = architecture_of(path) if self._processors else None
         return found is not None and found != self.architecture
 
     @cached_property
     def architecture(self) -> str:
         """The compiler's target, unless the tree has folders for just one other processor."""
+        present = self._processors
+        return present[0] if len(present) == 1 else self._toolchain.architecture
+
+    @property
+    def has_processor_folders(self) -> bool:
+        return bool(self._processors)
+
+    @cached_property
+    def _processors(self) -> list[str]:
         folders = {path.rpartition("/")[0] + "/" for path in self.paths}
-        present = set(filter(None, map(architecture_of, folders)))
-        return present.pop() if len(present) == 1 else self._toolchain.architecture
+        return list(set(filter(None, map(architecture_of, folders))))
 
     @cached_property
     def is_freestanding(self) -> bool:

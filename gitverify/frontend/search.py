@@ -15,8 +15,10 @@ from gitverify.frontend.directives import source_file
 from gitverify.frontend.layout import SOURCE_SUFFIXES, Layout
 from gitverify.frontend.tokens import LITERAL
 
-_BEFORE_A_CALL = re.compile(rb"[ \t]+(?:(?:if|else|while|for|return)\b|[^/\r]*[=|&!])[^;{}\r]*$")
-_STATEMENT = re.compile(rb"[ \t]+\w+\([^;{}\r\n]*\);")
+_PLAINLY_CODE = re.compile(
+    rb"\n[ \t]+(?:(?:if|else|while|for|return)\b[^\r\n]*|\w[^/{}\r\n]*\);)(?=\r?\n)"
+)
+"""An indented line on which no function's definition starts."""
 
 
 class TextSearch:
@@ -30,6 +32,14 @@ class TextSearch:
         if name not in self._definers:
             self._definers[name] = self.units_of(self.files_defining(name))
         return self._definers[name]
+
+    def neighbours_defining(self, name: str, near: str) -> list[str]:
+        """The .c files in one folder that seem to define it themselves."""
+        word = name.encode("latin-1", "replace")
+        sources = (path for path in self._neighbours(near) if path.endswith(".c"))
+        return [
+            p for p in sources if word in self._read(p) and _seems_to_define(self._read(p), name)
+        ]
 
     def files_defining(self, name: str) -> list[str]:
         return [path for path in self._having(name) if _seems_to_define(self._read(path), name)]
@@ -73,8 +83,17 @@ class TextSearch:
 
     def neighbours_including(self, path: str) -> list[str]:
         """Like `including`, for the price of reading one folder."""
-        folder = posixpath.dirname(path)
-        return self._including(path, (p for p in self._files if p.rpartition("/")[0] == folder))
+        return self._including(path, self._neighbours(path))
+
+    def _neighbours(self, path: str) -> list[str]:
+        return self._folders.get(posixpath.dirname(path), [])
+
+    @cached_property
+    def _folders(self) -> dict[str, list[str]]:
+        folders: dict[str, list[str]] = {}
+        for path in self._files:
+            folders.setdefault(path.rpartition("/")[0], []).append(path)
+        return folders
 
     def _including(self, path: str, candidates: Iterable[str]) -> list[str]:
         name = os.fsencode(posixpath.basename(path))
@@ -96,7 +115,8 @@ class TextSearch:
         return [path for path in sources if not self._layout.is_foreign(path)]
 
     def _having(self, name: str) -> list[str]:
-        word, whole = name.encode("latin-1", "replace"), _whole_word(name)
+        word = name.encode("latin-1", "replace")
+        whole = re.compile(rb"%b\b(?<!\w%b)" % (re.escape(word), re.escape(word)))
         contents = self._contents.items()
         return [path for path, content in contents if word in content and whole.search(content)]
 
@@ -111,20 +131,10 @@ class TextSearch:
         return source_file(self._read(path)).code
 
 
-def _whole_word(name: str) -> re.Pattern[bytes]:
-    word = re.escape(name.encode("latin-1", "replace"))
-    return re.compile(rb"%b\b(?<!\w%b)" % (word, word))
-
-
 def _only_calls(content: bytes, name: str) -> bool:
     """Whether each mention is plainly a call, as is seen without taking the comments out."""
-    for found in _whole_word(name).finditer(content):
-        start = content.rfind(b"\n", 0, found.start()) + 1
-        is_operand = _BEFORE_A_CALL.match(content, start, found.start())
-        is_called = content.startswith(b"(", found.end())
-        if not (is_called and (is_operand or _STATEMENT.match(content, start))):
-            return False
-    return True
+    word = name.encode("latin-1", "replace")
+    return content.count(word) == b"".join(_PLAINLY_CODE.findall(content)).count(word + b"(")
 
 
 @lru_cache(maxsize=4096)

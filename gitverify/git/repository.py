@@ -92,6 +92,7 @@ class Repository:
         self.git_dir = Path(git_dir)
         """Of this work tree alone."""
         self.objects = self._open(git_dir)
+        self._store = self.objects.odb
         self.listing = lru_cache(maxsize=4096)(self._listing)
         self.blob = lru_cache(maxsize=1024)(self._blob)
         """Most files are the same in both versions."""
@@ -140,12 +141,15 @@ class Repository:
         return self.commit(commit.parent)
 
     def _blob(self, id: pygit2.Oid) -> bytes:
-        return self._object(id).read_raw()
+        try:
+            return self._store.read(id)[1]  # In half the time that making an object takes.
+        except (KeyError, pygit2.GitError, OSError):
+            return self._object(id).read_raw()
 
     def blob_size(self, id: pygit2.Oid) -> int:
         """Without loading it. 0 for one that is absent or damaged, which `blob` deals with."""
         try:
-            return self.objects.odb.read_header(id)[1]
+            return self._store.read_header(id)[1]
         except (KeyError, pygit2.GitError, OSError):
             return 0
 
