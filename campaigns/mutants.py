@@ -112,7 +112,9 @@ def _compiling(source: Source, mutants: Sequence[Mutant]) -> list[Mutant]:
     text = _with(source, mutants, Mutant.runnable).encode("latin-1")
     command = *source.compiler, "-w", "-fsyntax-only", "-xc", "-"
     errors = subprocess.run(command, input=text, capture_output=True).stderr.decode("latin-1")
-    return [mutant for mutant in mutants if f"{mutant.name}:" not in errors]
+    kept = [mutant for mutant in mutants if f"{mutant.name}:" not in errors]
+    # One mutant's syntax error can hide another's.
+    return kept if len(kept) == len(mutants) else _compiling(source, kept)
 
 
 def batch(oracle: Oracle, source: Source, seed: int, size: int, seconds: float) -> Score:

@@ -64,7 +64,8 @@ class Roster:
         # A few callers of an exported function are tried too, to say if none of them can tell.
         differs = subject.is_reported and (subject.verdict.witness or subject.is_suspect)
         are_few = len(fresh) <= _FEW_CALLERS and not any(caller.is_minor for caller in fresh)
-        if not (subject.is_private or (differs and are_few)):
+        is_cheap = subject.versions.request.insists or subject.may_hide()
+        if not (subject.is_private or (differs and are_few and is_cheap)):
             return []
         for caller in fresh:
             self._subjects[_key(subject, caller.edit)] = caller

@@ -102,7 +102,7 @@ class Subject:
         size = self.edit.size + sum(caller.edit.size for caller in callers)
         can_tell = any(caller.is_suspect or caller.verdict.witness for caller in callers)
         # For an exported function it would only make a remark.
-        is_small = size <= (_SMALL_TOKENS if self.is_private else _SMALL_TOKENS / 4)
+        is_small = size <= (_SMALL_TOKENS if self.is_private else _SMALL_TOKENS / 2)
         return [*self.callers, *callers] if is_small and not can_tell else []
 
     def report(self) -> FunctionVerdict:

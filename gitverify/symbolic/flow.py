@@ -16,6 +16,7 @@ from gitverify.symbolic.effects import Effect, Effects
 from gitverify.symbolic.fusion import fuse_first_pair
 from gitverify.symbolic.inline import Flat, Policy, flatten, mentioned_objects
 from gitverify.symbolic.loops import Region, nest
+from gitverify.symbolic.needs import needed_pointers
 from gitverify.symbolic.objects import Objects
 from gitverify.symbolic.steps import (
     EVENTS,
@@ -32,7 +33,10 @@ _MOST_TARGETS = 12
 
 
 class Flow:
-    def __init__(self, run: Run, flat: Flat, objects: Objects, effects: Effects) -> None:
+    def __init__(
+        self, run: Run, flat: Flat, objects: Objects, effects: Effects, is_clean: bool = False
+    ) -> None:
+        """`is_clean` says that the run's checks will be facts, so that more of them help."""
         self.run = run
         self.function = flat
         self.objects = objects
@@ -41,8 +45,11 @@ class Flow:
         def effect(key: str) -> Effect:
             return Effect.EXTERNAL if key in flat.bodiless else effects.of(key)
 
+        def needs(call: Call) -> Sequence[Term]:
+            return needed_pointers(run.program, call) if is_clean else ()
+
         shared = [term for term in mentioned_objects(flat) if term not in flat.locals]
-        translator = Translator(flat, {t: objects.resolve(t.value) for t in shared}, effect)
+        translator = Translator(flat, {t: objects.resolve(t.value) for t in shared}, effect, needs)
         self.escaping = translator.escaping
         repeating = set().union(*[loop.nodes for loop in self.root.loops.values()])
         self.steps: list[list[Step]] = [
@@ -117,7 +124,8 @@ def _prepare_run(
         is_function = run.program.variable(key) is None
         return (may_call_back or not is_function) and problem.differs(key)
 
-    return Flow(run, flat, Objects(run.program, index, distinct), effects)
+    is_clean = problem.refinement and index == len(problem.requires)
+    return Flow(run, flat, Objects(run.program, index, distinct), effects, is_clean)
 
 
 def _calls(function: Function) -> list[Call]:

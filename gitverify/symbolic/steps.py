@@ -8,7 +8,7 @@ inlined is an uninterpreted function of its arguments and of as much of those as
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
 from gitverify.errors import Unsupported
@@ -87,14 +87,19 @@ def memory_after(call: Term) -> Term:
 
 
 class Translator:
-    """Turns a flat graph's edges into steps. `resolved` gives each global object's term."""
+    """Turns a flat graph's edges into steps.
+
+    `resolved` gives each global object's term, and `needs` the arguments that must not be NULL.
+    """
 
     def __init__(
         self,
         function: Function,
         resolved: Mapping[Term, Term],
         effect: Callable[[str], Effect],
+        needs: Callable[[Call], Sequence[Term]],
     ) -> None:
+        self._needs = needs
         self._locals = Locals(function)
         self._effect = effect
         self._printers = () if any(term.value == ERRNO for term in resolved) else PRINTERS
@@ -233,8 +238,10 @@ class Translator:
         if effect >= Effect.ANYTHING:
             updates.append((EVENTS, call))
             updates += [] if prints else [(HEAP, apply("heap after", MEMORY, call))]
-        clean = (Check(apply("is clean", BOOL, call), Fault.INVALID),)
-        step = blank._replace(updates=tuple(updates), checks=clean)
+        needed = () if effect is Effect.EXTERNAL else map(self._resolve, self._needs(original))
+        clean = [Check(not_(eq(pointer, NULL)), Fault.NULL) for pointer in needed]
+        clean.append(Check(apply("is clean", BOOL, call), Fault.INVALID))
+        step = blank._replace(updates=tuple(updates), checks=tuple(clean))
         match effect:
             case Effect.EXTERNAL:
                 return [step._replace(checks=())]
