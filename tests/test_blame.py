@@ -65,3 +65,24 @@ def test_a_test_need_not_survive_a_failed_allocation(repo, path, fault, verdict)
         for use in ("if (p) *p = 1;", fault)
     )
     assert verdict_on(repo, old, new, path, "#include <stdlib.h>\n")["verdict"] == verdict
+
+
+def test_a_new_walk_is_not_sent_round_a_cycle(repo):
+    function = verdict_on(
+        repo,
+        "int f(struct node *n) { return n->length; }",
+        "int f(struct node *n) { while (n->next) n = n->next; return n->length; }",
+        shared="struct node { int length; struct node *next; };",
+    )
+    assert function["verdict"] == "changed"
+
+
+@pytest.mark.parametrize(("before", "verdict"), [("", "changed"), ("notify(c);", "regression")])
+def test_only_a_call_that_old_made_too_may_clear_a_pointer(repo, before, verdict):
+    function = verdict_on(
+        repo,
+        f"int f(struct c *c) {{ {before} return c->p ? *c->p : 0; }}",
+        "int f(struct c *c) { if (!c->p) { notify(c); return 0; } notify(c); return *c->p; }",
+        shared="struct c { int *p; }; void notify(struct c *);",
+    )
+    assert function["verdict"] == verdict

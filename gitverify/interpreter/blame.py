@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from gitverify.interpreter.case import Case, Key, Ref, Value
+from gitverify.interpreter.case import Case, Key, Ref, Target, Value
 from gitverify.interpreter.machine import Failure, Machine
 from gitverify.interpreter.translate import STRETCHES, is_library
 from gitverify.ir.ctype import Pointer
@@ -50,6 +50,11 @@ class Blame:
             return "it is a test, and faults only after a failed allocation or from altered globals"
         if callee := self._callee_with_unmet_need(trial, vouched):
             return f"the fault is in {callee.name}, which is unchanged, on data that old never read"
+        faulty = trial.machines[_NEW]
+        for oddity, repair in _oddities(trial, vouched):
+            repaired = self._alone(_NEW, trial.case.changing(repair))
+            if _goes_on(faulty, repaired) or (repaired and not repaired.failure):
+                return f"the fault needs {oddity}"
         return None
 
     def can_be_mended(self, trial: Trial, failure: Failure) -> bool:
@@ -134,6 +139,22 @@ class Blame:
                 same = after and (after.nulls_seen, after.path) == (before.nulls_seen, before.path)
                 return not same
         return True
+
+
+def _oddities(trial: Trial, vouched: int) -> list[tuple[str, dict[Key, Value]]]:
+    """What is unusual in the part of the input that old never read, each with its plain form."""
+    found: list[tuple[str, dict[Key, Value]]] = []
+    known: set[Target] = set()
+    for index, (key, (_, value, usual)) in enumerate(trial.case.answers.items()):
+        is_unseen = index >= vouched
+        if isinstance(value, Ref) and isinstance(value.target, int):
+            if is_unseen and value.target in known:
+                fresh = Ref(trial.case.unused_object())
+                found.append(("a cycle or an overlap in data that old never read", {key: fresh}))
+            known.add(value.target)
+        elif is_unseen and key[0] == "writes" and value and not usual:
+            found.append(("a new call to overwrite what it is given", {key: 0}))
+    return found[-_MOST_REPAIRS:]
 
 
 def _goes_on(faulty: Machine, repaired: Machine | None) -> bool:
