@@ -26,6 +26,11 @@ HIDDEN = {
         "int f(const unsigned char *p) { unsigned w; memcpy(&w, p, 4);"
         " return (w * 3 ^ 0x1234abcd) == 0x7e57ab1e ? RESULT : 0; }"
     ),
+    "behind three pointers that are equal": (
+        "struct n { struct n *p[6]; }; int f(struct n *a, struct n *b) {"
+        " return a->p[1]->p[2] == b && b->p[3]->p[0] == a->p[4] && a->p[5] == b->p[0]->p[0]"
+        " ? RESULT : 0; }"
+    ),
     "past asserts in a callee": (
         "struct s { unsigned a, b; struct s *next; }; unsigned get(void);"
         " static void vet(struct s *p) { assert((p->a ^ p->b * 9) == 0xabcdef1); }"

@@ -77,6 +77,7 @@ class Machine(Memory):
         self.events: list[Event] = []
         self.compared: dict[int, tuple[Any, Any]] = {}
         """The latest operands of each comparison."""
+        self.pointers_compared: dict[int, tuple[int, int]] = {}
         self.nulls_seen = 0
         self.arguments: Sequence[Any] = ()
         self.results: tuple[Any, ...] | None = None

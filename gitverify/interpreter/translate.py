@@ -117,7 +117,8 @@ class _Writer:
         uses = Counter([arg for term in order for arg in term.args])
         uses.update(roots)
         watched = {t for t in order if observed and t.op in _COMPARISONS and _is_number(t.args[0])}
-        uses.update([arg for term in watched for arg in term.args])
+        pairs = {t for t in order if observed and t.op == "eq" and _are_pointers(t.args)}
+        uses.update([arg for term in watched | pairs for arg in term.args])
         texts: dict[Term, str] = {}
         for term in order:
             if not term.args:
@@ -127,6 +128,8 @@ class _Writer:
             text = concrete.source(term, args)
             if term in watched:
                 self.emit(f"seen[{term.id}]={args[0]},{args[1]}")
+            elif term in pairs:
+                self.emit(f"m.pointers_compared[{term.id}]={args[0]},{args[1]}")
             elif term.op == "eq" and NULL in term.args:
                 text = f"({text} and m.saw_null())"
             elif term.op == "mul" and term.sort is INTEGER:
@@ -153,6 +156,10 @@ class _Writer:
 
 def _is_local(term: Term) -> bool:
     return term.op == "object" and term.value.startswith(LOCAL_PREFIX)
+
+
+def _are_pointers(terms: Sequence[Term]) -> bool:
+    return terms[0].sort is POINTER and NULL not in terms
 
 
 def _is_number(term: Term) -> bool:

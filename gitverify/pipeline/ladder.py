@@ -124,7 +124,7 @@ class Ladder:
         while not deadline.passed and not (
             search.is_spent if fuzzes else search.bounded.is_exhausted
         ):
-            for found in search.turn(deadline, fuzzes):
+            for found in search.turn(deadline, fuzzes, not self._versions.request.insists):
                 if isinstance(found, Proof) and not has_built_in(self._verifier):
                     return
                 yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)

@@ -30,7 +30,7 @@ _ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0,
 """Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
 _FEW_RUNS = 40
 """Fewer runs than this so far mean that the code is large, or still being read."""
-_LARGE = 300
+_LARGE, _LARGE_IN_A_HURRY = 300, 120
 """From this many nodes on, unrolling all paths seldom ends in time."""
 
 
@@ -81,7 +81,9 @@ class Search:
         for case in self.fuzzer.search(self._budget.within(max(seconds, FIRST_FUZZ_SECONDS))):
             yield from self.confirmed(case, "fuzz")
 
-    def turn(self, deadline: Deadline, fuzzes: bool = True) -> Iterator[Refutation | Proof]:
+    def turn(
+        self, deadline: Deadline, fuzzes: bool = True, is_hurried: bool = False
+    ) -> Iterator[Refutation | Proof]:
         """Fuzzing, then bounded search, for longer than the turn before."""
         seconds, turn = _FIRST_TURN_SECONDS * 2.0 ** min(self._turns, 20), self._turns
         self._turns += 1
@@ -90,7 +92,10 @@ class Search:
         shares: tuple[float, ...] = _ALONE
         if fuzzes and not self.fuzzer.is_hopeless:
             yield from self.fuzzed(min(seconds, deadline.left))
-            is_large = self.fuzzer.size > _LARGE or self.fuzzer.runs < _FEW_RUNS
+            is_large = (
+                self.fuzzer.size > (_LARGE_IN_A_HURRY if is_hurried else _LARGE)
+                or self.fuzzer.runs < _FEW_RUNS
+            )
             shares = _WHEN_LARGE if is_large else _WHEN_SMALL
         if not (seconds := seconds * shares[min(turn, len(shares) - 1)]):
             return

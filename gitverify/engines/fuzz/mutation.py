@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from gitverify.interpreter.case import FLAG, Case, Key, Ref, Target, Value
 from gitverify.ir.ctype import CType, Pointer, Scalar
 
 _MOST_GOALS = 40
+_MOST_JOINS = 8
 _SHORTEST_LIMIT, _LONGEST_LIMIT = 12, 4096
 _STEPS_A_CHARACTER = 60
 
@@ -72,6 +73,18 @@ class Mutator:
                 if key and mine != goal and (key, goal) not in goals and len(goals) < _MOST_GOALS:
                     goals.add((key, goal))
                     yield case.changing({key: goal})
+
+    def joined(self, case: Case, site: int, pointers: Sequence[Ref | None]) -> Iterator[Case]:
+        """For two input objects that were compared, the case in which they are one."""
+        numbers = sorted({p.target for p in pointers if p and isinstance(p.target, int)})
+        if len(numbers) < 2:
+            return
+        earlier, later = map(Ref, numbers)
+        keys = [key for key, answer in case.answers.items() if answer.value == later]
+        goals = self._goals.setdefault(site, set())
+        if keys and len(goals) < _MOST_JOINS:
+            goals.add((keys[0], len(goals)))
+            yield case.changing(dict.fromkeys(keys, earlier))
 
     def resized(self, case: Case, compared: dict[int, tuple[Any, Any]]) -> Iterator[Case]:
         """For each new limit that a string's length may have met, the string made that long."""

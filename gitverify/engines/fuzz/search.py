@@ -373,6 +373,10 @@ class Fuzzer:
                 self._aimed.extendleft(self._mutator.resized(trial.case, compared))
         if not novel:
             return
+        for machine in machines if trial.clean else ():
+            for site, addresses in machine.pointers_compared.items():
+                pointers = [*map(trial.inputs.locate, addresses)]
+                self._aimed.extendleft(self._mutator.joined(trial.case, site, pointers))
         longest = max((len(machine.path) for machine in machines), default=0)
         steps = max(DEFAULT_STEPS, 2 * longest) if not trial.too_long else DEFAULT_STEPS
         stretches = frozenset[int]().union(*[machine.path for machine in machines])
