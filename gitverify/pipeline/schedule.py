@@ -23,6 +23,7 @@ from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
 _FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof, Ladder.second_try
 _LARGEST_BATCH = 8
+_LARGE_TOKENS = 250
 _SHORTEST_TRY_SECONDS, _TRY_SECONDS, _LONE_TRY_SECONDS = 0.3, 1.0, 1.4
 
 
@@ -31,6 +32,8 @@ class _Job(NamedTuple):
     """Those still to be done. For each the job yields leads and verdicts, and then None."""
     rungs: Rungs | None
     """None for the search for its callers."""
+    is_extra: bool
+    """Whether it shares a core with another."""
 
 
 class Schedule:
@@ -140,7 +143,7 @@ class Schedule:
     def _short_jobs(self) -> int:
         return sum(job.rungs in (*_FIRST_TRIES, None) for job in self._jobs.values())
 
-    def _submit(self, subjects: list[Subject], rungs: Rungs | None) -> None:
+    def _submit(self, subjects: list[Subject], rungs: Rungs | None, is_extra: bool = False) -> None:
         def job() -> Iterator[object]:
             for subject in subjects:
                 if rungs is None:
@@ -151,10 +154,10 @@ class Schedule:
                     yield from ladder.climb(rungs, self._slice(rungs, handle))
                 yield None
 
-        handle = self._workers.submit(job)
+        handle = self._workers.submit(job, is_extra)
         if handle == self._request.jobs + 1:
             load_solver()  # Each further fork would load it anew.
-        self._jobs[handle] = _Job(subjects, rungs)
+        self._jobs[handle] = _Job(subjects, rungs, is_extra)
 
     def _slice(self, rungs: Rungs, handle: int) -> Deadline:
         """A fair share of the time that is left, worked out as the work starts."""
@@ -165,6 +168,8 @@ class Schedule:
             longest = _LONE_TRY_SECONDS if rungs is Ladder.quick_proof else _TRY_SECONDS
             fair = max(_SHORTEST_TRY_SECONDS, 2 * self._deadline.left / rounds)
             return self._deadline.within(min(fair, longest))
+        if self._jobs[handle].is_extra:
+            return self._deadline
         behind = sum(other > handle for other in self._jobs)
         return self._deadline.share(0.97 / (1 + behind / cores if behind >= cores else 1))
 
@@ -178,10 +183,19 @@ class Schedule:
                     self._patience.note_news()
         if subject.is_open and subject.is_reported and len(self._jobs) < self._request.jobs:
             self._refute(subject)  # An idle core need not wait for the quick proof to fail.
+        elif self._would_starve(subject):
+            self._refute(subject, is_extra=True)
         if not subject.is_open:
             self._cancel(lambda job: job.subjects == [subject] and job.rungs is not None)
         if not subject.is_open and subject.verdict.verdict not in PROVED:
             self._look_for_callers(subject)
+
+    def _would_starve(self, subject: Subject) -> bool:
+        """Whether tries at a proof could use up the patience before a long search has begun."""
+        left = [s for s in self._roster if s.is_reported and not s.is_minor and s.undecided()]
+        is_large = subject.is_open and subject.edit.size > _LARGE_TOKENS
+        are_few = len(left) <= self._request.jobs
+        return is_large and subject in left and are_few and not self._request.insists
 
     def _done(self, subject: Subject, rungs: Rungs | None) -> None:
         if rungs not in _FIRST_TRIES or not subject.is_open:
@@ -231,10 +245,10 @@ class Schedule:
                 self._submit([subject], Ladder.prove if self._request.insists else Ladder.hedge)
                 self._refute(subject)
 
-    def _refute(self, subject: Subject) -> None:
+    def _refute(self, subject: Subject, is_extra: bool = False) -> None:
         if subject not in self._searched:
             self._searched.add(subject)
-            self._submit([subject], Ladder.refute)
+            self._submit([subject], Ladder.refute, is_extra)
 
 
 def _urgency(subject: Subject) -> tuple[bool, bool]:

@@ -71,6 +71,7 @@ class Workers:
         self._handles = counter()
         self._waiting: dict[int, Job] = {}
         self._running: dict[int, _Worker] = {}
+        self._extra: set[int] = set()
         self._arrived: deque[tuple[int, Any]] = deque()
         self._selector = selectors.PollSelector()
 
@@ -81,10 +82,15 @@ class Workers:
         for handle in list(self._running):
             self._stop(handle)
 
-    def submit(self, job: Job) -> int:
-        """Queue a job. Jobs start in this order, while `results` is being read."""
+    def submit(self, job: Job, is_extra: bool = False) -> int:
+        """Queue a job. Jobs start in this order, while `results` is being read.
+
+        An extra job neither waits for a free worker nor takes one up.
+        """
         handle = next(self._handles)
         self._waiting[handle] = job
+        if is_extra:
+            self._extra.add(handle)
         return handle
 
     def cancel(self, handle: int) -> None:
@@ -105,8 +111,12 @@ class Workers:
             elif self._deadline.passed:
                 self._expire()
             else:
-                while self._waiting and len(self._running) < self._count:
-                    self._start(next(iter(self._waiting)))
+                for handle in list(self._waiting):
+                    if (
+                        handle in self._extra
+                        or len(self._running.keys() - self._extra) < self._count
+                    ):
+                        self._start(handle)
                 self._receive(min(self._deadline.left, 3600))
 
     def _start(self, handle: int) -> None:
