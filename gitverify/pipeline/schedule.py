@@ -181,10 +181,11 @@ class Schedule:
                 is_one_of_many = subject.is_minor and any(map(Subject.undecided, self._roster))
                 if is_one_of_many or (subject.verdict.verdict in PROVED and not subject.is_minor):
                     self._patience.note_news()
+        is_due = subject.edit.size > _LARGE_TOKENS or not verdict.established
         if subject.is_open and subject.is_reported and len(self._jobs) < self._request.jobs:
             self._refute(subject)  # An idle core need not wait for the quick proof to fail.
-        elif self._would_starve(subject):
-            self._refute(subject, is_extra=True)
+        elif is_due and self._would_starve(subject):
+            self._refute(subject, is_extra=True)  # A small function's quick proof goes first.
         if not subject.is_open:
             self._cancel(lambda job: job.subjects == [subject] and job.rungs is not None)
         if not subject.is_open and subject.verdict.verdict not in PROVED:
@@ -192,10 +193,10 @@ class Schedule:
 
     def _would_starve(self, subject: Subject) -> bool:
         """Whether tries at a proof could use up the patience before a long search has begun."""
+        if self._request.insists or not subject.is_open:
+            return False
         left = [s for s in self._roster if s.is_reported and not s.is_minor and s.undecided()]
-        is_large = subject.is_open and subject.edit.size > _LARGE_TOKENS
-        are_few = len(left) <= self._request.jobs
-        return is_large and subject in left and are_few and not self._request.insists
+        return subject in left and len(left) <= self._request.jobs
 
     def _done(self, subject: Subject, rungs: Rungs | None) -> None:
         if rungs not in _FIRST_TRIES or not subject.is_open:
