@@ -198,10 +198,10 @@ class Ladder:
         found.keep_reproducer(self._versions.request.repro, label)
         details = {"method": method, "reason": finding.reason, "witness": finding.witness}
         verdict = verdict_on(edit, finding.verdict, **details)
-        verdict.remarks += [finding.excuse] if finding.excuse else []
-        verdict.remarks += (
-            self._condition(finding.case) if finding.verdict is Verdict.CHANGED else []
-        )
+        if finding.excuse:
+            verdict.remarks.append(finding.excuse)
+        if finding.verdict is Verdict.CHANGED:
+            verdict.remarks += self._condition(finding.case)
         return verdict
 
     def _proved(self, proof: Proof | None) -> FunctionVerdict:

@@ -193,7 +193,7 @@ class Schedule:
 
     def _would_starve(self, subject: Subject) -> bool:
         """Whether tries at a proof could use up the patience before a long search has begun."""
-        if self._request.insists or not subject.is_open:
+        if self._request.insists or not subject.is_open or subject in self._searched:
             return False
         left = [s for s in self._roster if s.is_reported and not s.is_minor and s.undecided()]
         return subject in left and len(left) <= self._request.jobs
