@@ -15,13 +15,13 @@ from time import process_time
 
 from comparison import compare
 
-from gitverify.check.product import Product, Unproved
 from gitverify.deadline import Deadline
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.engines.prover import Prover
 from gitverify.errors import OutOfTime
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
+from gitverify.kernel.product import Product, Unproved
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from pair_files import PAIRS, versions_of

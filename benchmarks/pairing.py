@@ -14,12 +14,12 @@ from time import process_time
 
 from comparison import compare
 
-from gitverify.check.horn import Certificate
 from gitverify.deadline import Deadline
 from gitverify.engines.horn import Horn
-from gitverify.pipeline.compare import codebases_of
-from gitverify.pipeline.request import Request
-from gitverify.pipeline.versions import Versions
+from gitverify.kernel.horn import Certificate
+from gitverify.schedule.compare import codebases_of
+from gitverify.schedule.request import Request
+from gitverify.schedule.versions import Versions
 from gitverify.tree import Change, FileChange
 
 CASES = Path(__file__).parent / "cases" / "pairing"

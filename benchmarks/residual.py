@@ -21,14 +21,14 @@ from functools import partial
 from pathlib import Path
 from time import process_time
 
+from gitverify.build.toolchain import Toolchain
 from gitverify.deadline import Deadline
-from gitverify.frontend.codebase import Codebase
-from gitverify.frontend.toolchain import Toolchain
 from gitverify.git.repository import Repository
 from gitverify.git.revisions import committed
-from gitverify.pipeline.properties.checking import Check
-from gitverify.pipeline.properties.task import Task as PropertyTask
-from gitverify.pipeline.request import Request
+from gitverify.program.codebase import Codebase
+from gitverify.schedule.properties.checking import Check
+from gitverify.schedule.properties.task import Task as PropertyTask
+from gitverify.schedule.request import Request
 from gitverify.settings import load_settings
 from gitverify.verdict import Truth
 

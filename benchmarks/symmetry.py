@@ -24,23 +24,23 @@ from pathlib import Path
 from time import process_time
 from typing import NamedTuple
 
-from gitverify.check.product import Product
+from gitverify.build.toolchain import Toolchain
 from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.engines.symmetry import pruned
-from gitverify.frontend.codebase import Codebase
-from gitverify.frontend.properties.clauses import claims
-from gitverify.frontend.toolchain import Toolchain
 from gitverify.git.trees import FolderTree
 from gitverify.ir.problem import result
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, apply, not_, subterms
+from gitverify.kernel.product import Product
+from gitverify.program.codebase import Codebase
+from gitverify.program.properties.clauses import claims
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 from gitverify.settings import PropertySettings, Settings
 from gitverify.smt.solver import Care, solve
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
 
 ROUNDS = 3
 SOURCE = f"""

@@ -22,7 +22,12 @@ from campaigns.native import Oracle
 _BATCH = 50
 _SECONDS_A_BATCH = 900
 _PLANS = ("lockstep", "bounded", "ladder", "lockstep", "horn")
-_LOADED_LATE = ("z3", "gitverify.diff.regions", "gitverify.engines.horn", "gitverify.linearize")
+_LOADED_LATE = (
+    "z3",
+    "gitverify.kernel.regions",
+    "gitverify.engines.horn",
+    "gitverify.engines.linearize",
+)
 
 Batch = Callable[[], Score]
 

@@ -20,21 +20,21 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from gitverify import ctl
+from gitverify.app.records import from_line
+from gitverify.build.directives import SourceFile
+from gitverify.build.preprocess import Output
+from gitverify.build.toolchain import Toolchain
+from gitverify.c.lowering.syntax import parse_text
+from gitverify.c.rewriting import Rewriting
+from gitverify.c.split import split
 from gitverify.errors import Unsupported, UsageError
-from gitverify.frontend.codebase import Codebase
-from gitverify.frontend.comparison import UnitPair
-from gitverify.frontend.directives import SourceFile
-from gitverify.frontend.lowering.syntax import parse_text
-from gitverify.frontend.preprocess import Output
-from gitverify.frontend.properties.clauses import claims
-from gitverify.frontend.properties.statement import Mistake
-from gitverify.frontend.rewriting import Rewriting
-from gitverify.frontend.split import split
-from gitverify.frontend.toolchain import Toolchain
-from gitverify.frontend.unit import Unit
 from gitverify.git.trees import FolderTree
-from gitverify.pipeline.records import from_line
+from gitverify.impact.comparison import UnitPair
+from gitverify.ir import ctl
+from gitverify.program.codebase import Codebase
+from gitverify.program.properties.clauses import claims
+from gitverify.program.properties.statement import Mistake
+from gitverify.program.unit import Unit
 from gitverify.report import FORMATS
 from gitverify.settings import PropertySettings, Settings
 

@@ -13,26 +13,26 @@ from campaigns.generator import Generator, Pair
 from campaigns.judging import Score, versions_of
 from campaigns.native import CLEAN, EXHAUSTED, Oracle, Subject, Trial, output_of
 from campaigns.verdicts import named, run_natively
-from gitverify.check.product import Product
 from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.errors import Unsupported
-from gitverify.interpreter.case import Case
-from gitverify.interpreter.inputs import Inputs
-from gitverify.interpreter.linking import Links
-from gitverify.interpreter.machine import Machine
-from gitverify.interpreter.oracle import simplest
 from gitverify.ir.integers import eq
 from gitverify.ir.problem import result
 from gitverify.ir.sorts import I64
 from gitverify.ir.terms import and_, const, not_, or_
-from gitverify.pipeline.versions import Versions
+from gitverify.kernel.product import Product
+from gitverify.schedule.versions import Versions
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.concrete.inputs import Inputs
+from gitverify.semantics.concrete.linking import Links
+from gitverify.semantics.concrete.machine import Machine
+from gitverify.semantics.concrete.oracle import simplest
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 from gitverify.smt.bitvectors import BitVectors
 from gitverify.smt.integers import Integers
 from gitverify.smt.printer import Reading
 from gitverify.smt.solver import ask
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
 
 _INPUTS = 24
 _STEPS = 5_000_000

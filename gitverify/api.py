@@ -16,15 +16,15 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from gitverify.app.gate import Status
+from gitverify.app.gate import commit_status as status
+from gitverify.app.pool import quietly
+from gitverify.app.run import Run
 from gitverify.errors import UsageError
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
-from gitverify.pipeline.gate import Status
-from gitverify.pipeline.gate import commit_status as status
-from gitverify.pipeline.ranges import quietly
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
-from gitverify.pipeline.run import Run
 from gitverify.report import FORMATS
+from gitverify.schedule.request import DEFAULT_BUDGET, Request
 from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Truth, Verdict
 
 __all__ = [

@@ -110,6 +110,9 @@ class PropertySettings(_Table):
             r"\w+", self.function or self.ensures or ""
         )
 
+    def mentions_parent(self) -> bool:
+        return bool(re.search(r"\bold\s*\(\s*\w+\s*\)\s*\(", f"{self.requires} {self.ensures}"))
+
     def _fault(self) -> str | None:
         if not re.fullmatch(r"[^\s,]+", self.name):
             return "a name has no spaces or commas, so that a trailer can accept it"

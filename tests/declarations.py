@@ -5,9 +5,9 @@ import json
 from projects import codebase_of
 
 from gitverify.deadline import Deadline
-from gitverify.pipeline.properties.checking import Check, run_checks
-from gitverify.pipeline.properties.task import Task
-from gitverify.pipeline.request import Request
+from gitverify.schedule.properties.checking import Check, run_checks
+from gitverify.schedule.properties.task import Task
+from gitverify.schedule.request import Request
 from gitverify.settings import PropertySettings
 
 

@@ -2,10 +2,10 @@
 
 from programs import program
 
-from gitverify.check.replay import confirm
 from gitverify.deadline import Deadline
 from gitverify.engines.fuzz import Fuzzer
 from gitverify.ir.problem import equivalence
+from gitverify.kernel.confirmation import confirm
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("assert", "stdlib", "string"))
 PATIENT = 60

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gitverify.deadline import Deadline
-from gitverify.pipeline.compare import codebases_of
-from gitverify.pipeline.ladder import Ladder
-from gitverify.pipeline.request import Request
-from gitverify.pipeline.versions import Versions
+from gitverify.schedule.compare import codebases_of
+from gitverify.schedule.ladder import Ladder
+from gitverify.schedule.request import Request
+from gitverify.schedule.versions import Versions
 from gitverify.settings import Settings
 from gitverify.tree import Change, FileChange
 

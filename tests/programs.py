@@ -7,12 +7,12 @@ from pathlib import Path
 
 from projects import codebase_of
 
-from gitverify.frontend.program import SourceProgram
-from gitverify.interpreter.case import Case
-from gitverify.interpreter.inputs import Inputs
-from gitverify.interpreter.linking import Links
-from gitverify.interpreter.machine import Machine
-from gitverify.interpreter.oracle import simplest
+from gitverify.program.source import SourceProgram
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.concrete.inputs import Inputs
+from gitverify.semantics.concrete.linking import Links
+from gitverify.semantics.concrete.machine import Machine
+from gitverify.semantics.concrete.oracle import simplest
 
 FILE = "a.c"
 _SCRATCH = Path(tempfile.mkdtemp(prefix="gitverify-tests-"))

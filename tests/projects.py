@@ -2,13 +2,13 @@
 
 import json
 
+from gitverify.build.toolchain import Toolchain
 from gitverify.deadline import Deadline
-from gitverify.frontend.codebase import Codebase
-from gitverify.frontend.impact import Impact
-from gitverify.frontend.toolchain import Toolchain
-from gitverify.pipeline.compare import codebases_of
-from gitverify.pipeline.request import Request
-from gitverify.pipeline.versions import Versions
+from gitverify.impact.impact import Impact
+from gitverify.program.codebase import Codebase
+from gitverify.schedule.compare import codebases_of
+from gitverify.schedule.request import Request
+from gitverify.schedule.versions import Versions
 from gitverify.schema import from_json
 from gitverify.settings import Settings
 from gitverify.tree import Change, FileChange

@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from gitverify import api
-from gitverify.pipeline import host
-from gitverify.pipeline.cache import Cache
-from gitverify.pipeline.judging import Basis, Judgement, Task
-from gitverify.pipeline.request import Request
+from gitverify.app import host
+from gitverify.app.cache import Cache
+from gitverify.app.judging import Basis, Judgement, Task
+from gitverify.schedule.request import Request
 
 OLD = "int f(int x) { return x; }\n"
 NEW = "int f(int x) { return x + K; }\n"
@@ -46,7 +46,7 @@ def test_a_rerun_is_the_same_report_without_the_solver(repo):
     edit(repo, "#include <stdint.h>\n#define K 1\n")
     first = repo.report("HEAD")
     script = (
-        "from gitverify.cli.dispatch import dispatch; from gitverify.pipeline.judging import Task\n"
+        "from gitverify.cli.dispatch import dispatch; from gitverify.app.judging import Task\n"
         "del Task.judge; dispatch(['HEAD', '--format=json'], 1e18)"
     )
     done = subprocess.run(

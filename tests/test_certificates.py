@@ -7,19 +7,19 @@ from findings import PATIENT, problem, search
 from pair_files import versions_of
 from programs import program
 
-from gitverify.check.induction import Claim, Induction
-from gitverify.check.product import Product, Unproved
-from gitverify.check.replay import confirm
-from gitverify.check.rewrites import Validator
-from gitverify.check.segments import Segments
 from gitverify.deadline import Deadline
 from gitverify.engines.guess import equalities
+from gitverify.engines.linearize.guards import find_guards
 from gitverify.ir.integers import add, bit_not, eq, lt, mul, sub
 from gitverify.ir.sorts import U32
 from gitverify.ir.terms import FALSE, const, or_, var
-from gitverify.linearize.guards import find_guards
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
+from gitverify.kernel.confirmation import confirm
+from gitverify.kernel.induction import Claim, Induction
+from gitverify.kernel.product import Product, Unproved
+from gitverify.kernel.rewrites import Validator
+from gitverify.kernel.segments import Segments
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 
 ZERO, ONE, TWO = (const(value, U32) for value in range(3))
 N = var("input:0", U32)

@@ -7,16 +7,16 @@ import pytest
 from programs import run
 from projects import codebase_of
 
+from gitverify.analysis.pair import GraphPair
 from gitverify.deadline import Deadline
-from gitverify.diff.automaton import assumption_automaton
-from gitverify.diff.drawing import pair_as_dot, pair_drawings
-from gitverify.diff.listing import listing
-from gitverify.diff.pair import GraphPair
-from gitverify.diff.residual import without
-from gitverify.frontend.impact import Impact
-from gitverify.frontend.program import SourceProgram
+from gitverify.export.automaton import assumption_automaton
+from gitverify.export.drawing import pair_as_dot, pair_drawings
+from gitverify.export.listing import listing
+from gitverify.export.residual import without
+from gitverify.impact.impact import Impact
 from gitverify.ir.graph import Fault
-from gitverify.pipeline.residual import condition_of, subject_of
+from gitverify.program.source import SourceProgram
+from gitverify.schedule.residual import condition_of, subject_of
 from gitverify.tree import FileChange
 
 PAPER = """#include <assert.h>

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 from findings import PATIENT, AfterRuns, finding, mend, problem, search
 
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
 from gitverify.engines import conditions
 from gitverify.engines.fuzz import Fuzzer
@@ -14,7 +15,6 @@ from gitverify.ir import floats
 from gitverify.ir.sorts import F64
 from gitverify.ir.terms import and_, var
 from gitverify.smt.backend import run_bit_vectors
-from gitverify.symbolic.effects import Effects
 from gitverify.verdict import Verdict
 
 HIDDEN = {

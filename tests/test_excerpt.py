@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from projects import codebase_of
 
-from gitverify.frontend.excerpt import excerpt
+from gitverify.program.excerpt import excerpt
 
 FILES = {
     "shared.h": """#include <stddef.h>

@@ -1,6 +1,6 @@
 import pytest
 
-from gitverify.pipeline.gate import Status, commit_status, find_claim, mark_accepted, worst
+from gitverify.app.gate import Status, commit_status, find_claim, mark_accepted, worst
 from gitverify.settings import DEFAULT_CLAIMS
 from gitverify.verdict import CommitReport, FunctionVerdict, Verdict
 

@@ -5,23 +5,23 @@ from pathlib import Path
 import pytest
 from programs import program
 
-from gitverify.check.horn import Certificate
-from gitverify.check.horn.clauses import Clause, Meaning, Predicate, Query, certify
-from gitverify.check.horn.procedures import System, is_clean
-from gitverify.check.product import Unproved
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
 from gitverify.engines.horn import Horn
 from gitverify.engines.horn.pairing import Pairing, Plan, basics_of
 from gitverify.engines.horn.spacer import Translation
 from gitverify.errors import Unsupported
-from gitverify.interpreter.case import Case
 from gitverify.ir.integers import add, eq, le, lt
 from gitverify.ir.problem import Problem, Run, equivalence, result
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import I32, INTEGER
 from gitverify.ir.terms import FALSE, TRUE, and_, const, var
+from gitverify.kernel.horn import Certificate
+from gitverify.kernel.horn.clauses import Clause, Meaning, Predicate, Query, certify
+from gitverify.kernel.horn.procedures import System, is_clean
+from gitverify.kernel.product import Unproved
+from gitverify.semantics.concrete.case import Case
 from gitverify.smt import horn
-from gitverify.symbolic.effects import Effects
 
 CASES = sorted((Path(__file__).parents[1] / "benchmarks" / "cases" / "pairing").iterdir())
 SUM = "int f(int n) { return n <= 0 ? 0 : n + f(n - 1); }"

@@ -5,18 +5,18 @@ from random import Random
 import pytest
 from programs import program, run
 
-from gitverify.check.algebra import Equations
-from gitverify.check.rewrites import Validator, divides, is_nonlinear, is_power
-from gitverify.check.segments import Segments
 from gitverify.deadline import Deadline
+from gitverify.engines.linearize import has_nonlinear_guard, linearize, linearize_function
+from gitverify.engines.linearize.guards import find_guards
 from gitverify.ir.graph import Assign, Fault, operands
 from gitverify.ir.integers import add, eq, le, lt, mul
 from gitverify.ir.polynomials import expand
 from gitverify.ir.sorts import I32, INTEGER, U32
 from gitverify.ir.terms import const, var
-from gitverify.linearize import has_nonlinear_guard, linearize, linearize_function
-from gitverify.linearize.guards import find_guards
-from gitverify.symbolic.scalars import scalar_graph
+from gitverify.kernel.algebra import Equations
+from gitverify.kernel.rewrites import Validator, divides, is_nonlinear, is_power
+from gitverify.kernel.segments import Segments
+from gitverify.semantics.symbolic.scalars import scalar_graph
 
 
 def rewritten(source, integers="unbounded"):

@@ -3,8 +3,8 @@
 import pytest
 from programs import program, run
 
+from gitverify.c.libc import registry
 from gitverify.errors import Unsupported, UsageError
-from gitverify.frontend.libc import registry
 from gitverify.ir.graph import (
     HALT,
     ORDER_PREFIX,

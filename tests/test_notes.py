@@ -1,11 +1,11 @@
 import json
 
+from gitverify.app.records import store, stored
 from gitverify.deadline import Deadline
 from gitverify.git.notes import read_note, update_note
 from gitverify.git.repository import Repository
-from gitverify.pipeline.records import store, stored
-from gitverify.pipeline.request import Request
-from gitverify.pipeline.workers import Finished, Workers
+from gitverify.schedule.request import Request
+from gitverify.schedule.workers import Finished, Workers
 from gitverify.verdict import CommitReport, FunctionVerdict, Verdict, Witness
 
 

@@ -7,16 +7,16 @@ from pathlib import Path
 import pytest
 from programs import program
 
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
-from gitverify.diff.product import product_graph
 from gitverify.engines.external.clauses import horn_clauses
 from gitverify.engines.external.definitions import PRESETS
 from gitverify.engines.external.process import Process
 from gitverify.errors import Unsupported
+from gitverify.export.product import product_graph
 from gitverify.ir.problem import equivalence
 from gitverify.ir.tolerant import faultless
-from gitverify.pipeline.portfolio import Portfolio
-from gitverify.symbolic.effects import Effects
+from gitverify.schedule.portfolio import Portfolio
 
 SUM = "int f(int n) { int s = 0; for (int i = 0; i < n; i++) s += 2; return s; }"
 SUM_DOWN = "int f(int n) { int s = 0; while (n > 0) { s += 2; n--; } return s; }"

@@ -6,10 +6,10 @@ import shutil
 import pytest
 from projects import codebase_of
 
+from gitverify.build.toolchain import Toolchain
+from gitverify.c.split import split
+from gitverify.c.tokens import tokenize
 from gitverify.errors import Unsupported, UsageError
-from gitverify.frontend.split import split
-from gitverify.frontend.tokens import tokenize
-from gitverify.frontend.toolchain import Toolchain
 
 COMPILERS = [name for name in ("gcc", "clang") if shutil.which(name)]
 

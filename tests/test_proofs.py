@@ -5,15 +5,15 @@ from contextlib import nullcontext
 import pytest
 from pair_files import HEADERS, PAIRS, climb, versions_of
 
-from gitverify.check.induction import Claim, Induction
-from gitverify.check.product import Product, Unproved
 from gitverify.deadline import Deadline
 from gitverify.engines.guess import equalities
 from gitverify.engines.prover import Prover
 from gitverify.ir.terms import FALSE
-from gitverify.pipeline.ladder import Ladder
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
+from gitverify.kernel.induction import Claim, Induction
+from gitverify.kernel.product import Product, Unproved
+from gitverify.schedule.ladder import Ladder
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 
 PROVED = ("equivalent", "fixed")
 PATIENT = 30

@@ -6,7 +6,7 @@ import pytest
 from declarations import outcome
 
 from gitverify.errors import UsageError
-from gitverify.pipeline.request import Request
+from gitverify.schedule.request import Request
 
 SOURCE = """
 #include <string.h>

@@ -2,14 +2,14 @@
 
 import pytest
 
-from gitverify.check.ranks import falls
+from gitverify.analysis.reachability import components
 from gitverify.deadline import Deadline
 from gitverify.engines.ranking import Arc, rank_graph, rank_loop
 from gitverify.ir.integers import add, eq, lt, shr, sub
-from gitverify.ir.reachability import components
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import INTEGER, U32
 from gitverify.ir.terms import TRUE, and_, const, ite, not_, var
+from gitverify.kernel.ranks import falls
 from gitverify.smt.solver import solve
 
 X, Y, Z, FRESH = (var(name, INTEGER) for name in ("x", "y", "z", "fresh"))

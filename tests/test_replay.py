@@ -7,12 +7,12 @@ import pytest
 from findings import PATIENT, finding, problem, search
 from programs import program
 
-from gitverify.check.replay import confirm
 from gitverify.deadline import Deadline
-from gitverify.interpreter import case_from_model
 from gitverify.ir.integers import eq
 from gitverify.ir.problem import equivalence, result
 from gitverify.ir.sorts import I32
+from gitverify.kernel.confirmation import confirm
+from gitverify.semantics.concrete import case_from_model
 
 WITNESSES = {
     "a member": (

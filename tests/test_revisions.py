@@ -8,7 +8,7 @@ from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
-from gitverify.pipeline.workers import Finished, Workers
+from gitverify.schedule.workers import Finished, Workers
 from gitverify.sources import could_affect_c
 
 LONG = "".join(f"int v{i};\n" for i in range(10))

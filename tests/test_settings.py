@@ -2,7 +2,7 @@ import pytest
 
 from gitverify.errors import UsageError
 from gitverify.git.trees import FolderTree
-from gitverify.pipeline.request import Request
+from gitverify.schedule.request import Request
 from gitverify.settings import Settings, load_settings
 
 

@@ -6,19 +6,19 @@ import pytest
 from programs import program
 from projects import codebase_of
 
-from gitverify.check.product import Product
-from gitverify.check.symmetry import Symmetries
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.symmetry import candidates, pruned
-from gitverify.frontend.properties.clauses import claims
 from gitverify.ir.problem import equivalence
 from gitverify.ir.terms import TRUE
+from gitverify.kernel.product import Product
+from gitverify.kernel.symmetry import Symmetries
+from gitverify.program.properties.clauses import claims
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 from gitverify.settings import PropertySettings
 from gitverify.smt.solver import solve
-from gitverify.symbolic.effects import Effects
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
 
 SOURCE = """
 struct item { int key, tie; };

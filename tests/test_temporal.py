@@ -7,19 +7,19 @@ from declarations import table
 from kripke import Sample
 from programs import program
 
-from gitverify import ctl
-from gitverify.check.temporal import Move, Reason, certifies, claim_for
 from gitverify.deadline import Deadline
 from gitverify.engines.temporal.search import Search
 from gitverify.errors import Unsupported, UsageError
-from gitverify.frontend.temporal import MarkedProgram
+from gitverify.ir import ctl
 from gitverify.ir.terms import const
-from gitverify.pipeline.properties.task import Task
-from gitverify.pipeline.properties.temporal import check
-from gitverify.pipeline.request import Request
+from gitverify.kernel.temporal import Move, Reason, certifies, claim_for
+from gitverify.program.marked import MarkedProgram
+from gitverify.schedule.properties.task import Task
+from gitverify.schedule.properties.temporal import check
+from gitverify.schedule.request import Request
+from gitverify.semantics.symbolic.scalars import scalar_graph
+from gitverify.semantics.symbolic.system import System
 from gitverify.settings import PropertySettings
-from gitverify.symbolic.scalars import scalar_graph
-from gitverify.symbolic.system import System
 
 HEAD = "int pick(void); void __VERIFIER_assume(int);\nint x, y;\n"
 LOCK = "while (pick()) { x = 1; int n = pick(); while (n > 0) n--; x = 0; }"

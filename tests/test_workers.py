@@ -10,7 +10,7 @@ import pytest
 
 from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
-from gitverify.pipeline.workers import OUT_OF_MEMORY, OUT_OF_TIME, Finished, Workers
+from gitverify.schedule.workers import OUT_OF_MEMORY, OUT_OF_TIME, Finished, Workers
 
 
 def items_of(job, **options):

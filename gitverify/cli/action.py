@@ -10,6 +10,8 @@ from pathlib import Path
 
 import typer
 
+from gitverify.app.gate import Status, blocks, commit_status, worst
+from gitverify.app.run import Run
 from gitverify.cli.failures import explain
 from gitverify.cli.unattended import settings_of, standing_request
 from gitverify.errors import UsageError
@@ -18,8 +20,6 @@ from gitverify.git.notes import push_notes
 from gitverify.git.repository import GitFailed, Repository
 from gitverify.git.revisions import Revision
 from gitverify.git.trees import read_file
-from gitverify.pipeline.gate import Status, blocks, commit_status, worst
-from gitverify.pipeline.run import Run
 from gitverify.report import FORMATS
 from gitverify.report.github import workflow_command
 from gitverify.report.terminal import inert

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
+from gitverify.app.bisection import Bisection
+from gitverify.app.gate import Status
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, chosen_properties
 from gitverify.errors import UsageError
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
 from gitverify.git.trees import FolderTree, StoredTree
-from gitverify.pipeline.bisection import Bisection
-from gitverify.pipeline.gate import Status
 from gitverify.report import FORMATS
 from gitverify.report.text import write_suspects
 from gitverify.settings import load_settings

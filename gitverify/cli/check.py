@@ -10,7 +10,7 @@ from gitverify.cli.invocation import Invocation, chosen_properties, write
 from gitverify.deadline import Deadline
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
-from gitverify.pipeline.properties.guard import check_all
+from gitverify.schedule.properties.guard import check_all
 from gitverify.settings import load_settings
 from gitverify.verdict import CommitReport
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import typer
 
+from gitverify.app.run import Run
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, write
 from gitverify.git import revisions
 from gitverify.git.repository import Repository, run_git
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
-from gitverify.pipeline.run import Run
+from gitverify.schedule.request import DEFAULT_BUDGET, Request
 
 _FILE = "sensor.c"
 _FIRST_VERSION = """\

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 
 import typer
 
+from gitverify.app.gate import Status
 from gitverify.cli.failures import explain
 from gitverify.cli.invocation import Invocation
 from gitverify.cli.options import all_cores
 from gitverify.cli.parsing import parse, while_importing
-from gitverify.pipeline.gate import Status
 from gitverify.report.terminal import RED, Terminal, inert
 from gitverify.settings import FILE_NAME
 
@@ -40,8 +40,9 @@ NAMES = tuple(_MODULES)
 _ENGINES = [
     f"gitverify.{name}"
     for name in (
-        *("pipeline.compare", "frontend.impact", "frontend.lowering.syntax", "frontend.program"),
-        *("interpreter", "check.product", "engines.prover", "engines.fuzz", "pipeline.functions"),
+        *("schedule.compare", "impact.impact", "c.lowering.syntax", "program.source"),
+        *("semantics.concrete", "kernel.product", "engines.prover", "engines.fuzz"),
+        "schedule.functions",
     )
 ]
 """In short steps, since a change with no C should not wait for them."""

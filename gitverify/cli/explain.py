@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from gitverify.app.run import Run
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, select, write
 from gitverify.errors import UsageError
 from gitverify.git.revisions import Revision
-from gitverify.pipeline.request import Request
-from gitverify.pipeline.run import Run
+from gitverify.schedule.request import Request
 from gitverify.settings import load_settings
 
 
@@ -41,8 +41,8 @@ def explain(
 
 
 def _print_graphs(changes: Iterable[Revision], request: Request, invocation: Invocation) -> None:
-    from gitverify.diff.drawing import Drawing, as_dot
-    from gitverify.pipeline.exhibits import exhibits
+    from gitverify.app.exhibits import exhibits
+    from gitverify.export.drawing import Drawing, as_dot
 
     drawings: list[Drawing] = []
     for change in (revision.change for revision in changes):

@@ -5,13 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from gitverify.build.toolchain import Toolchain
 from gitverify.cli import options
 from gitverify.errors import UsageError
-from gitverify.frontend.codebase import Codebase
-from gitverify.frontend.guesses import Guesses, guess
-from gitverify.frontend.toolchain import Toolchain
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
+from gitverify.program.codebase import Codebase
+from gitverify.program.guesses import Guesses, guess
 from gitverify.settings import FILE_NAME, Settings
 
 _MOST_REMARKS = 10

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gitverify.app.gate import Status, commit_status, worst
 from gitverify.errors import UsageError
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
-from gitverify.pipeline.gate import Status, commit_status, worst
-from gitverify.pipeline.request import Request
 from gitverify.report import FORMATS
 from gitverify.report.terminal import YELLOW, Terminal, inert
+from gitverify.schedule.request import Request
 from gitverify.settings import FILE_NAME, PropertySettings
 from gitverify.verdict import CommitReport
 

@@ -8,15 +8,15 @@ from typing import Annotated
 
 import typer
 
+from gitverify.app.linearize import linearize_file
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation
 from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
 from gitverify.git.repository import GitFailed, run_git
 from gitverify.git.trees import FolderTree, LoneFile, read_file
-from gitverify.pipeline.linearize import linearize_file
-from gitverify.pipeline.request import Request
 from gitverify.report.linearize import FORMATS, write_source
+from gitverify.schedule.request import Request
 from gitverify.settings import load_settings
 from gitverify.tree import Tree
 

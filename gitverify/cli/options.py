@@ -16,9 +16,9 @@ import typer
 
 from gitverify.errors import UsageError
 from gitverify.git.repository import configured
-from gitverify.pipeline.request import DEFAULT_BUDGET, VERIFIERS, Request
-from gitverify.pipeline.verifiers import checked
 from gitverify.report import FORMATS
+from gitverify.schedule.request import DEFAULT_BUDGET, VERIFIERS, Request
+from gitverify.schedule.verifiers import checked
 
 
 def _choice(flag: str, choices: Sequence[str], help: str) -> Any:

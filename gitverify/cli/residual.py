@@ -9,8 +9,8 @@ import typer
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, select
 from gitverify.errors import UsageError
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
-from gitverify.pipeline.residual import Form, residual_of
+from gitverify.schedule.request import DEFAULT_BUDGET, Request
+from gitverify.schedule.residual import Form, residual_of
 from gitverify.settings import load_settings
 
 _FORMS = ("c", "automaton", "dot")

@@ -11,6 +11,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from gitverify.app.gate import Status, blocks, commit_status, under_message
+from gitverify.app.pending import Pending
+from gitverify.app.records import store
+from gitverify.app.run import Run
 from gitverify.cli.failures import explain
 from gitverify.cli.invocation import Invocation
 from gitverify.cli.unattended import settings_of, standing_request
@@ -18,14 +22,10 @@ from gitverify.git import committing, revisions
 from gitverify.git.hooks import Hooks
 from gitverify.git.repository import Repository
 from gitverify.git.revisions import Revision
-from gitverify.pipeline.gate import Status, blocks, commit_status, under_message
-from gitverify.pipeline.pending import Pending
-from gitverify.pipeline.records import store
-from gitverify.pipeline.request import Request
-from gitverify.pipeline.run import Run
 from gitverify.report.terminal import inert
 from gitverify.report.text import write_log, write_suspects, write_text
 from gitverify.report.wording import conclusion
+from gitverify.schedule.request import Request
 from gitverify.settings import Settings
 from gitverify.verdict import CommitReport, FunctionVerdict, Verdict, tally
 

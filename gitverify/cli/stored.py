@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from gitverify.app.records import stored
 from gitverify.cli import options
 from gitverify.errors import UsageError
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
-from gitverify.pipeline.records import stored
 from gitverify.report import FORMATS
 from gitverify.report.text import write_log
 

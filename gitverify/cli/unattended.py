@@ -6,7 +6,7 @@ from gitverify.cli import options
 from gitverify.errors import UsageError
 from gitverify.git.repository import configured
 from gitverify.git.revisions import Revision
-from gitverify.pipeline.request import DEFAULT_BUDGET, Request
+from gitverify.schedule.request import DEFAULT_BUDGET, Request
 from gitverify.settings import Settings, load_settings
 
 

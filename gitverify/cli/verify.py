@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from gitverify import __version__
+from gitverify.app.run import Run
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, select, write
 from gitverify.git.revisions import history
-from gitverify.pipeline.run import Run
 
 
 @options.verifying

@@ -1,1 +1,1 @@
-"""Searches for proofs and witnesses. Nothing here is trusted: `check` decides."""
+"""Searches for proofs and witnesses. Nothing here is trusted: `kernel` decides."""

@@ -7,12 +7,12 @@ from functools import cache
 from itertools import islice, product
 from typing import NamedTuple
 
+from gitverify.analysis.loops import Region
 from gitverify.engines.guess import Study
 from gitverify.engines.traces import Row, Sample
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.terms import FALSE, TRUE, Term, conjuncts, subterms, variables
-from gitverify.symbolic.flow import Flow
-from gitverify.symbolic.loops import Region
+from gitverify.semantics.symbolic.flow import Flow
 
 _PEELS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2))
 _STRIDES = ((1, 1), *[pair for n in (2, 3, 4, 8) for pair in ((n, 1), (1, n))])

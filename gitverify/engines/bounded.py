@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from gitverify.check.product import Cursor, Product, Strategy, Unproved
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
 from gitverify.engines.solution import find_case
 from gitverify.errors import Unsupported
-from gitverify.interpreter.case import Case
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term, or_
-from gitverify.symbolic.effects import Effects
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
+from gitverify.kernel.product import Cursor, Product, Strategy, Unproved
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 
 DEPTHS = (1, 2, 4, 7, 12, 20, 34, 66, 130)
 _ROOM = 700

@@ -12,18 +12,12 @@ from itertools import combinations
 from random import Random
 from typing import NamedTuple, cast
 
-from gitverify.check.product import Product
-from gitverify.check.replay.naming import member
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
 from gitverify.engines.fuzz.mutation import Mutator, Seed
 from gitverify.engines.fuzz.values import Constants, Improviser
 from gitverify.engines.prover import Prover
 from gitverify.errors import OutOfTime, Unsupported
-from gitverify.interpreter.case import Case, Key, Ref, Value
-from gitverify.interpreter.layout import leaf_at
-from gitverify.interpreter.tracing import Tracer, literal, symbol
-from gitverify.interpreter.translate import evaluator
-from gitverify.interpreter.trial import Interpreter, Trial
 from gitverify.ir import floats, memory
 from gitverify.ir.ctype import Pointer
 from gitverify.ir.graph import HALT, Check, Fault
@@ -33,7 +27,13 @@ from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.spelling import c_expression
 from gitverify.ir.terms import NULL, Term, and_, not_, or_, subterms, var, variables
-from gitverify.symbolic.effects import Effects
+from gitverify.kernel.product import Product
+from gitverify.replay.naming import member
+from gitverify.semantics.concrete.case import Case, Key, Ref, Value
+from gitverify.semantics.concrete.layout import leaf_at
+from gitverify.semantics.concrete.tracing import Tracer, literal, symbol
+from gitverify.semantics.concrete.translate import evaluator
+from gitverify.semantics.concrete.trial import Interpreter, Trial
 
 SECONDS = 0.3
 _FEW_NODES = 24

@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, islice
 
-from gitverify.check.induction import Claim, Induction, Pass, loop_number
-from gitverify.check.ranks import Rank
 from gitverify.engines import nullspace
 from gitverify.engines.ranking import rank_loop
 from gitverify.engines.traces import Sample
@@ -17,6 +15,8 @@ from gitverify.ir.ranges import Monomial, at_most, is_zero, polynomial
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL, POINTER, U8, U64, integer, unsigned
 from gitverify.ir.terms import FALSE, NULL, TRUE, Term, and_, const, not_, or_, subterms
+from gitverify.kernel.induction import Claim, Induction, Pass, loop_number
+from gitverify.kernel.ranks import Rank
 
 Chain = tuple[Term, ...]
 """Guesses of which each implies the next."""

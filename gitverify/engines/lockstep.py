@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from gitverify.check.induction import Induction
-from gitverify.check.product import Cursor, Product
+from gitverify.analysis.loops import Region
 from gitverify.engines.alignment import IN_STEP, Alignment, alignments, similarity, trip_count
 from gitverify.engines.guess import Study, already_matched, equalities
 from gitverify.ir.terms import and_
-from gitverify.symbolic.loops import Region
+from gitverify.kernel.induction import Induction
+from gitverify.kernel.product import Cursor, Product
 
 _MOST_UNROLLED_STEPS = 40_000
 

@@ -11,7 +11,8 @@ from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from gitverify.check.product import VALUES_AGREE, Cursor, Product, Strategy, Unproved
+from gitverify.analysis.effects import Effect, Effects
+from gitverify.analysis.reachability import components
 from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
@@ -19,12 +20,11 @@ from gitverify.errors import OutOfTime, Unsupported
 from gitverify.ir.graph import Assign, Call, Function
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import STRING_PREFIX
-from gitverify.ir.reachability import components
 from gitverify.ir.sorts import POINTER
 from gitverify.ir.terms import Term, subterms
-from gitverify.symbolic.effects import Effect, Effects
-from gitverify.symbolic.flow import Flow, prepare
-from gitverify.symbolic.inline import Policy, flatten
+from gitverify.kernel.product import VALUES_AGREE, Cursor, Product, Strategy, Unproved
+from gitverify.semantics.symbolic.flow import Flow, prepare
+from gitverify.semantics.symbolic.inline import Policy, flatten
 
 _SAME_LOOPS = Tactic(guesses=False)
 _LONGEST_COPYING = 10

@@ -9,10 +9,10 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, S
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
+from gitverify.analysis.reachability import components
 from gitverify.deadline import Deadline
 from gitverify.engines.polyhedra import pieces
 from gitverify.ir.integers import cast, combine, eq, le, linear
-from gitverify.ir.reachability import components
 from gitverify.ir.sorts import BOOL, INTEGER
 from gitverify.ir.terms import Term, and_, const, implies, not_, or_, var
 from gitverify.smt.models import models

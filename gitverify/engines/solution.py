@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from gitverify.check.product import Product
 from gitverify.deadline import Deadline
-from gitverify.interpreter.case import Case
-from gitverify.interpreter.counterexample import case_from_model
 from gitverify.ir import memory
 from gitverify.ir.graph import Parameter
 from gitverify.ir.problem import Problem
 from gitverify.ir.sorts import U64, Sort, unsigned
 from gitverify.ir.terms import Term, const, subterms
-from gitverify.smt.solver import Care, solve
-from gitverify.symbolic.steps import (
+from gitverify.kernel.product import Product
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.concrete.counterexample import case_from_model
+from gitverify.semantics.symbolic.steps import (
     ALLOCATION_SUCCEEDS,
     HEAP,
     INITIAL_STATE,
@@ -20,6 +19,7 @@ from gitverify.symbolic.steps import (
     call_result,
     memory_after,
 )
+from gitverify.smt.solver import Care, solve
 
 Values = dict[Term, int | float]
 

@@ -11,16 +11,16 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from gitverify.check.product import Product
-from gitverify.check.symmetry import Permutation, Symmetries
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
 from gitverify.engines.bounded import Unroll
 from gitverify.errors import OutOfTime, Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term, and_, by_age, subterms
-from gitverify.symbolic.effects import Effects
-from gitverify.symbolic.flow import prepare
-from gitverify.symbolic.inline import Policy
+from gitverify.kernel.product import Product
+from gitverify.kernel.symmetry import Permutation, Symmetries
+from gitverify.semantics.symbolic.flow import prepare
+from gitverify.semantics.symbolic.inline import Policy
 
 _UNORDERED = frozenset({"and", "eq", "mul", "band", "bor", "bxor", "fadd", "fmul", "feq"})
 _MOST_VERTICES = 400

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from gitverify.pipeline.gate import Status, function_status, property_status
+from gitverify.app.gate import Status, function_status, property_status
 from gitverify.report.details import plain_details
 from gitverify.report.terminal import inert
 from gitverify.report.wording import Entry, row, short_id

@@ -10,7 +10,7 @@ from statistics import mean
 
 import networkx as nx
 
-from gitverify.diff.drawing import Arrow, Drawing
+from gitverify.export.drawing import Arrow, Drawing
 from gitverify.report.terminal import abridged, inert
 
 _MOST_ARROWS = 600

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gitverify import __version__
-from gitverify.pipeline.gate import commit_status, worst
+from gitverify.app.gate import commit_status, worst
 from gitverify.report.details import plain_details
 from gitverify.report.graph import svg
 from gitverify.report.terminal import inert

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TextIO
 
-from gitverify.pipeline.gate import commit_status
+from gitverify.app.gate import commit_status
 from gitverify.verdict import CommitReport
 
 SCHEMA = 1

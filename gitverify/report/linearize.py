@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import TextIO
 
-from gitverify.pipeline.linearize import Listing
+from gitverify.app.linearize import Listing
 from gitverify.report.json import SCHEMA
 from gitverify.report.terminal import BOLD, DIM, GREEN, YELLOW, Terminal, inert
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from gitverify.pipeline.gate import Status, commit_status
+from gitverify.app.gate import Status, commit_status
 from gitverify.report.details import LONGEST_CELL, plain_details
 from gitverify.report.terminal import abridged, inert
 from gitverify.report.wording import conclusion, has_content, overall, rows, short_id

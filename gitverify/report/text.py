@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from gitverify.pipeline.gate import Status, commit_status, worst
+from gitverify.app.gate import Status, commit_status, worst
 from gitverify.report import terminal as styles
 from gitverify.report.details import LABEL_WIDTH, LONGEST_CELL, details
 from gitverify.report.terminal import BOLD, DIM, Terminal, abridged, inert

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitverify.pipeline.gate import Status, commit_status, function_status, property_status
+from gitverify.app.gate import Status, commit_status, function_status, property_status
 from gitverify.report.details import names, place_text
 from gitverify.report.terminal import abridged
 from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Truth, Verdict, tally

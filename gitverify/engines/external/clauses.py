@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from gitverify.analysis.liveness import live_registers
 from gitverify.ir.graph import ENTRY, Assign, Assume, Call, Check, Fault, Function
-from gitverify.ir.liveness import live_registers
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, by_age, not_, var
 from gitverify.smt import horn

@@ -9,7 +9,6 @@ from functools import cache
 from heapq import heapify, heappop, heappush
 
 from gitverify.errors import Unsupported
-from gitverify.interpreter.translate import STRETCHES, is_library
 from gitverify.ir.graph import (
     ENTRY,
     EXIT,
@@ -25,6 +24,7 @@ from gitverify.ir.graph import (
 from gitverify.ir.problem import Problem
 from gitverify.ir.spelling import source_name
 from gitverify.ir.terms import Term, subterms
+from gitverify.semantics.concrete.translate import STRETCHES, is_library
 
 FAR = 1000
 """The distance of what leads to no edit."""

@@ -14,13 +14,13 @@ from typing import NamedTuple, cast
 from gitverify.deadline import Deadline
 from gitverify.engines.fuzz.aim import FAR, Aim
 from gitverify.engines.fuzz.flipping import Flipper
-from gitverify.interpreter.case import Case
-from gitverify.interpreter.tracing import Decision, Tracer
-from gitverify.interpreter.trial import Interpreter
 from gitverify.ir.graph import Edge, operands
 from gitverify.ir.integers import eq
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term, ite, not_
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.concrete.tracing import Decision, Tracer
+from gitverify.semantics.concrete.trial import Interpreter
 
 _STEP_COST = 12
 _KEPT_WAYS = 4

@@ -12,10 +12,10 @@ from itertools import pairwise
 from random import Random
 from types import SimpleNamespace
 
-from gitverify.interpreter.translate import compiled
 from gitverify.ir.concrete import operator
 from gitverify.ir.sorts import F64
 from gitverify.ir.terms import Term, conjuncts, subterms
+from gitverify.semantics.concrete.translate import compiled
 
 _MAGNITUDES = 0.0, 1.0, 0.5, 2.0, 3.0, 0.1, 10.0, 1e-3, 1e3, 1e-9, 1e9, 1e-38, 1e38, 2e-323, 1e308
 _SPECIAL = (*[sign * size for size in (*_MAGNITUDES, math.inf) for sign in (1, -1)], math.nan)

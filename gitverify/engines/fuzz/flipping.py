@@ -8,13 +8,13 @@ from random import Random
 
 from gitverify.deadline import Deadline
 from gitverify.engines.fuzz.descent import descend
-from gitverify.interpreter.case import Case, Key, Ref, Value
-from gitverify.interpreter.tracing import Decision, key_of, literal
 from gitverify.ir.ctype import Pointer
 from gitverify.ir.integers import eq, le
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, or_, variables
+from gitverify.semantics.concrete.case import Case, Key, Ref, Value
+from gitverify.semantics.concrete.tracing import Decision, key_of, literal
 from gitverify.smt.solver import Care, solve
 
 _QUERY_SECONDS = 0.15

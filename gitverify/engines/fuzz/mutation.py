@@ -8,8 +8,8 @@ from random import Random
 from typing import Any, NamedTuple
 
 from gitverify.engines.fuzz.values import Improviser
-from gitverify.interpreter.case import FLAG, Case, Key, Ref, Target, Value
 from gitverify.ir.ctype import CType, Pointer, Scalar
+from gitverify.semantics.concrete.case import FLAG, Case, Key, Ref, Target, Value
 
 _MOST_GOALS = 40
 _MOST_JOINS = 8

@@ -16,12 +16,12 @@ from gitverify.engines.fuzz.mutation import Mutator, Seed
 from gitverify.engines.fuzz.stretching import TRIAL_SIZE, Recipe, recipes, sizes, suspects
 from gitverify.engines.fuzz.values import Constants, Improviser
 from gitverify.errors import Unsupported
-from gitverify.interpreter.case import DEFAULT_STEPS, Case
-from gitverify.interpreter.oracle import Oracle
-from gitverify.interpreter.translate import STRETCHES
-from gitverify.interpreter.trial import GRAVE, WEAK, Interpreter, Trial
 from gitverify.ir.graph import Assign, Assume, Check, Edge, Fault, Function
 from gitverify.ir.problem import Problem
+from gitverify.semantics.concrete.case import DEFAULT_STEPS, Case
+from gitverify.semantics.concrete.oracle import Oracle
+from gitverify.semantics.concrete.translate import STRETCHES
+from gitverify.semantics.concrete.trial import GRAVE, WEAK, Interpreter, Trial
 
 # Effort is counted in steps, not seconds, so that a search does the same on every machine.
 _RUN_COST = 60

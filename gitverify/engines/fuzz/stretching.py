@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gitverify.engines.fuzz.values import Constants
-from gitverify.interpreter.case import FLAG, Case, Key, Value
-from gitverify.interpreter.oracle import Objects, Oracle, Question, simplest
 from gitverify.ir.ctype import Pointer, Scalar
+from gitverify.semantics.concrete.case import FLAG, Case, Key, Value
+from gitverify.semantics.concrete.oracle import Objects, Oracle, Question, simplest
 
 TRIAL_SIZE = 24
 _USUAL_SIZES = 300, 8200, 65_540

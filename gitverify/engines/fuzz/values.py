@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from random import Random
 
-from gitverify.interpreter.case import GLOBALS, Ref, Value
-from gitverify.interpreter.layout import element, is_bytes
-from gitverify.interpreter.oracle import Objects, Question
 from gitverify.ir.ctype import CType, Pointer, Record, Scalar, Signature
 from gitverify.ir.graph import Check, Fault, Function, operands
 from gitverify.ir.sorts import F32, Sort
 from gitverify.ir.terms import subterms
+from gitverify.semantics.concrete.case import GLOBALS, Ref, Value
+from gitverify.semantics.concrete.layout import element, is_bytes
+from gitverify.semantics.concrete.oracle import Objects, Question
 
 _ODD_FLOATS = (0.0, -0.0, math.nan, math.inf, -math.inf, 1.0, -1.0, 0.5, 0.1)
 _EXTREME_FLOATS = {True: (1e-45, 1.2e-38, 3.4e38), False: (5e-324, 2.3e-308, 1.7e308)}

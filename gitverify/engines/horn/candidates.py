@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, permutations, product
 
-from gitverify.check.horn.clauses import Meaning, Predicate
-from gitverify.check.horn.procedures import DISTANCE_SUFFIX, is_clean
 from gitverify.engines import nullspace
 from gitverify.engines.horn.samples import NoValue, Row
 from gitverify.ir.integers import add, bit_not, bitwise, cast, eq, le, lt, mul, offset, rem, sub
 from gitverify.ir.ranges import Monomial, at_most, is_zero, polynomial
 from gitverify.ir.sorts import BOOL, POINTER, U64, integer, unsigned
 from gitverify.ir.terms import TRUE, Term, and_, const, implies, not_, or_, subterms
+from gitverify.kernel.horn.clauses import Meaning, Predicate
+from gitverify.kernel.horn.procedures import DISTANCE_SUFFIX, is_clean
 
 _MOST_NUMBERS = 6
 _MOST_MONOMIALS = 45

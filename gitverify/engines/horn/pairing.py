@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
-from gitverify.check.horn.clauses import Atom, Clause, Fold, Predicate, Query
-from gitverify.check.horn.procedures import Procedure, System
-from gitverify.check.product import Unproved
 from gitverify.deadline import Deadline
 from gitverify.ir.terms import Term, and_, not_, or_
+from gitverify.kernel.horn.clauses import Atom, Clause, Fold, Predicate, Query
+from gitverify.kernel.horn.procedures import Procedure, System
+from gitverify.kernel.product import Unproved
 
 _MOST_ATOMS = 90
 _MOST_PREDICATES = 40

@@ -7,9 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from gitverify.check.facts import Facts
-from gitverify.check.horn.clauses import Clause, Meaning, Predicate
-from gitverify.check.horn.procedures import is_clean
 from gitverify.deadline import Deadline
 from gitverify.engines.horn.candidates import Candidates, guess
 from gitverify.engines.horn.pairing import Choice, Pairing, is_basic
@@ -17,7 +14,10 @@ from gitverify.engines.horn.samples import Calls, sample
 from gitverify.errors import OutOfTime
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, implies, not_, or_, subterms
-from gitverify.symbolic.walker import Checked
+from gitverify.kernel.facts import Facts
+from gitverify.kernel.horn.clauses import Clause, Meaning, Predicate
+from gitverify.kernel.horn.procedures import is_clean
+from gitverify.semantics.symbolic.walker import Checked
 
 _NOTHING = Meaning(FALSE, TRUE)
 _QUERY_SECONDS = 0.6

@@ -7,14 +7,14 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-from gitverify.check.horn.clauses import Clause, Predicate
-from gitverify.check.horn.procedures import Procedure, System, is_clean
 from gitverify.deadline import Deadline
 from gitverify.engines.horn.pairing import Pairing
 from gitverify.errors import Unsupported
 from gitverify.ir.concrete import operator
 from gitverify.ir.graph import ORDER_PREFIX
 from gitverify.ir.terms import Term
+from gitverify.kernel.horn.clauses import Clause, Predicate
+from gitverify.kernel.horn.procedures import Procedure, System, is_clean
 
 _DRAWS = 1500
 _RUNS = 40

@@ -5,22 +5,22 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 
-from gitverify.check.facts import Facts
-from gitverify.check.horn.clauses import Certificate, Solution, certify
-from gitverify.check.horn.procedures import System
-from gitverify.check.product import VALUES_AGREE, Unproved, risk_of
+from gitverify.analysis.effects import Effects
 from gitverify.deadline import Deadline
 from gitverify.engines.horn.pairing import Pairing, Plan, basics_of
 from gitverify.engines.horn.propagation import Propagation
 from gitverify.engines.horn.samples import Calls
 from gitverify.engines.horn.spacer import Translation
 from gitverify.errors import OutOfTime, Unsupported
-from gitverify.interpreter.case import Case
 from gitverify.ir.graph import Fault
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import and_
-from gitverify.symbolic.effects import Effects
-from gitverify.symbolic.walker import Checked
+from gitverify.kernel.facts import Facts
+from gitverify.kernel.horn.clauses import Certificate, Solution, certify
+from gitverify.kernel.horn.procedures import System
+from gitverify.kernel.product import VALUES_AGREE, Unproved, risk_of
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.symbolic.walker import Checked
 
 _SHARE = 0.5
 """Of the time that is left, for one attempt."""

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gitverify.check.facts import Facts
-from gitverify.check.horn.clauses import Clause, Fold, Meaning, Predicate, Solution
-from gitverify.check.horn.procedures import is_clean
 from gitverify.deadline import Deadline
 from gitverify.engines.horn.pairing import Pairing
 from gitverify.errors import OutOfTime
-from gitverify.interpreter.case import Case
-from gitverify.interpreter.counterexample import case_from_model
 from gitverify.ir.graph import Parameter
 from gitverify.ir.rewrite import Substitution, substitute
 from gitverify.ir.sorts import Sort
 from gitverify.ir.terms import TRUE, Term, and_, not_, or_, var
+from gitverify.kernel.facts import Facts
+from gitverify.kernel.horn.clauses import Clause, Fold, Meaning, Predicate, Solution
+from gitverify.kernel.horn.procedures import is_clean
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.concrete.counterexample import case_from_model
 from gitverify.smt import horn
 
 _MOST_CASES = 32

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from gitverify.check.temporal import Move, Region, constant, fixed, has_value
+from gitverify.analysis.reachability import components
 from gitverify.deadline import Deadline
 from gitverify.engines.temporal.comparisons import skolem_terms, tests_in
-from gitverify.ir.reachability import components
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, not_
+from gitverify.kernel.temporal import Move, Region, constant, fixed, has_value
+from gitverify.semantics.symbolic.system import CUT, System, Transition
 from gitverify.smt.models import Model, models
-from gitverify.symbolic.system import CUT, System, Transition
 
 _MOST_VALUATIONS = 24
 _QUERY_SECONDS = 0.3

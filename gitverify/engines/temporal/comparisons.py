@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, reduce
 from math import gcd
 
-from gitverify.check.temporal import constant, has_value
+from gitverify.analysis.liveness import registers_in
 from gitverify.ir.integers import cast, combine, div, linear, lt, mul, rem, sub
-from gitverify.ir.liveness import registers_in
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL, INTEGER
 from gitverify.ir.terms import Term, by_age, const, ite, subterms
+from gitverify.kernel.temporal import constant, has_value
 
 
 @cache

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from gitverify.check.temporal import Certificate, Move, Reason, Region, claim_for, fixed
-from gitverify.ctl import Formula, spelt, subformulas
+from gitverify.analysis.liveness import registers_in
 from gitverify.deadline import Deadline
+from gitverify.ir.ctl import Formula, spelt, subformulas
 from gitverify.ir.graph import EXIT
 from gitverify.ir.integers import eq
-from gitverify.ir.liveness import registers_in
 from gitverify.ir.spelling import c_expression, source_name
 from gitverify.ir.terms import Term, and_, by_age, conjuncts, not_
+from gitverify.kernel.temporal import Certificate, Move, Reason, Region, claim_for, fixed
+from gitverify.semantics.symbolic.system import System
 from gitverify.smt.models import models
-from gitverify.symbolic.system import System
 
 _MOST_LINES = 10
 _TIDYING_SECONDS = 0.2

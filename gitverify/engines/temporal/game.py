@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Protocol
 
-from gitverify.check.temporal import Certificate, Move, Reason, Region, fixed
-from gitverify.ctl import Formula
+from gitverify.analysis.reachability import components
 from gitverify.deadline import Deadline
 from gitverify.engines.ranking import Arc, rank_graph
+from gitverify.ir.ctl import Formula
 from gitverify.ir.integers import eq
-from gitverify.ir.reachability import components
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import INTEGER
 from gitverify.ir.terms import FALSE, Term, and_, const
-from gitverify.symbolic.system import System
+from gitverify.kernel.temporal import Certificate, Move, Reason, Region, fixed
+from gitverify.semantics.symbolic.system import System
 
 _STRATEGIES = 4
 _RANKING_SHARE = 0.25

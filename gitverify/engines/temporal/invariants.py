@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from gitverify.check.temporal import Region, fixed
 from gitverify.deadline import Deadline
 from gitverify.engines import nullspace
 from gitverify.engines.temporal.comparisons import gaps
@@ -16,8 +15,9 @@ from gitverify.ir.integers import cast, combine, le, linear, neg
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import INTEGER
 from gitverify.ir.terms import FALSE, Term, and_, const, not_
+from gitverify.kernel.temporal import Region, fixed
+from gitverify.semantics.symbolic.system import System
 from gitverify.smt.models import models
-from gitverify.symbolic.system import System
 
 _MOST_PAIRED = 8
 _MOST_SAMPLES = 150

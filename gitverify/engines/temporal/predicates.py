@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from gitverify.check.temporal import Move, Region
-from gitverify.ctl import Formula, subformulas
+from gitverify.analysis.liveness import registers_in
 from gitverify.engines.temporal.comparisons import exact, gaps, negative, tests_in
+from gitverify.ir.ctl import Formula, subformulas
 from gitverify.ir.integers import linear, neg, sub
-from gitverify.ir.liveness import registers_in
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.terms import Term, conjuncts, not_, subterms
-from gitverify.symbolic.system import CUT, System
+from gitverify.kernel.temporal import Move, Region
+from gitverify.semantics.symbolic.system import CUT, System
 
 _MOST_NEW = 4
 

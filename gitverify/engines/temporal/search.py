@@ -7,8 +7,6 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-from gitverify.check.temporal import DOOMED, Certificate, Move, Region, certifies, claim_for
-from gitverify.ctl import ALWAYS, NEVER, Formula, negation
 from gitverify.deadline import Deadline
 from gitverify.engines.temporal.abstraction import Abstraction
 from gitverify.engines.temporal.game import Game
@@ -16,9 +14,11 @@ from gitverify.engines.temporal.invariants import Invariants
 from gitverify.engines.temporal.predicates import Predicates
 from gitverify.engines.temporal.walks import Walks
 from gitverify.errors import OutOfTime
+from gitverify.ir.ctl import ALWAYS, NEVER, Formula, negation
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.terms import Term
-from gitverify.symbolic.system import System
+from gitverify.kernel.temporal import DOOMED, Certificate, Move, Region, certifies, claim_for
+from gitverify.semantics.symbolic.system import System
 
 _FIRST_WALKS = 300, 40
 """How many steps in all, and in one walk."""

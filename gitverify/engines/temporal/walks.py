@@ -7,13 +7,13 @@ from functools import cache
 from random import Random
 from typing import Any
 
-from gitverify.check.temporal import Move, Region, constant
 from gitverify.deadline import Deadline
 from gitverify.ir.concrete import RUNTIME, source
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import Term, subterms
-from gitverify.symbolic.system import CUT, System
+from gitverify.kernel.temporal import Move, Region, constant
+from gitverify.semantics.symbolic.system import CUT, System
 
 _LARGEST_BITS = 160
 _OUTLIER = 1 << 20

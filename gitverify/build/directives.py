@@ -1,0 +1,143 @@
+"""A source file before preprocessing: what it includes, and which parts hang on an #if."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8
+from functools import cached_property, lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from gitverify.c.tokens import LITERAL
+
+_LITERAL = LITERAL.replace(r"\\.", r"\\[\s\S]")  # In a source file it can span lines.
+_COMMENT = re.compile(rf"/\*[\s\S]*?\*/|//(?:.*\\\n)*.*|{_LITERAL}|\\\n")
+_DIRECTIVE = re.compile(r"\n[ \t\f\v\0]*(?:#|%\0*:|\?\?=)[ \t\f\v\0]*(\w[\w\0]*)(.*)")
+_HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
+_INDIRECT_NAME = re.compile(r'"([\w./-]+\.(?:h|c|inc|def))"|<([\w./-]+\.h)>')
+_PROTOTYPE = re.compile(
+    r"^(?!typedef|return|else)\w[\w \t*]*(?:\([\w *]+\)[ \t]|[ \t*]|\n)(?=\w*[a-z])(\w+) ?"
+    r"\((?!\*)[^;{}#=\"]*\);",
+    re.MULTILINE,
+)
+_NEEDS_LINES = re.compile(r"case[\s(]+__LINE__|##\s*__LINE__|(?:CAT|JOIN|PASTE)\w*\(.*__LINE__")
+_LOOK_BACK = 400
+_JOIN = "\0"  # Stands for a line end that does not end the logical line.
+
+
+class Include(NamedTuple):
+    name: str
+    quoted: bool
+    certain: bool = True
+    """False for a name in a #define or `__has_include`, which may never be included."""
+
+
+class Branch(NamedTuple):
+    """One arm of a conditional: from its directive's line up to that of the next one."""
+
+    start: int
+    end: int
+    directive: str
+    probe: str
+    """A macro that the instrumented text defines in this arm."""
+
+
+class SourceFile:
+    def __init__(self, content: bytes) -> None:
+        text = re.sub(r"\r\n?", "\n", content.removeprefix(BOM_UTF8).decode("latin-1"))
+        self.text = re.sub(r"\\[ \t\f\v]+\n", r"\\\n", text)  # Compilers splice these lines too.
+        self.digest = blake2b(self.text.encode("latin-1"), digest_size=10).hexdigest()
+        self.includes: list[Include] = []
+        self.branches: list[Branch] = []
+        self.embeds = False
+        self._rewrites: dict[int, str] = {}
+        self.code = "\n" + _COMMENT.sub(_blank, self.text.replace(_JOIN, " "))
+        self._scan()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Each line without its comments."""
+        return self.code.replace(_JOIN, "\n").split("\n")[1:]
+
+    @cached_property
+    def needs_line_numbers(self) -> bool:
+        """Whether `__LINE__` makes labels or pasted names, which have to stay distinct."""
+        ends = (use.end() for use in re.finditer("__LINE__", self.text))
+        return any(_NEEDS_LINES.search(self.text, end - _LOOK_BACK, end) for end in ends)
+
+    def reads_like(self, other: SourceFile) -> bool:
+        """Whether the two differ only in comments, indentation and blank lines."""
+        if 'R"(' in self.text:  # In a raw string these are content.
+            return self.text == other.text
+        return _logical_lines(self.code) == _logical_lines(other.code)
+
+    def redeclared_functions(self, other: SourceFile) -> set[str] | None:
+        """If the two differ in nothing but prototypes, the names in those that differ."""
+        (rest, mine), (other_rest, theirs) = _prototypes(self.code), _prototypes(other.code)
+        return {name for _, name, _ in mine ^ theirs} if rest == other_rest else None
+
+    @cached_property
+    def instrumented(self) -> bytes:
+        """The text with a probe in each branch, and with true line numbers despite any #line."""
+        lines = self.text.split("\n")
+        for line, template in self._rewrites.items():
+            lines[line - 1] = template.replace("{}", lines[line - 1])
+        return "\n".join([*lines, "", ""]).encode("latin-1")
+
+    def _scan(self) -> None:
+        opened: list[Branch] = []
+        line = counted = 0
+        for match in _DIRECTIVE.finditer(self.code):
+            word, rest = match[1].replace(_JOIN, ""), match[2].replace(_JOIN, " ")
+            line += sum(self.code.count(end, counted, match.end()) for end in ("\n", _JOIN))
+            counted = match.end()
+            first = line - match[0].count(_JOIN)
+            if word.startswith(("el", "endif")) and opened:
+                self.branches.append(opened.pop()._replace(end=first))
+                self._rewrites[line] = f"{{}}\n#line {line + 1}"
+            if word.startswith(("if", "el")):
+                probe = f"__gitverify_{self.digest}_{first}"
+                opened.append(Branch(first, 0, " ".join([f"#{word}", *rest.split()]), probe))
+                self._rewrites[line] = f"{{}}\n#define {probe} taken{probe}\n#line {line + 1}"
+            elif word == "line" or word.isdigit():  # It could pass code off as the system's.
+                self._rewrites |= dict.fromkeys(range(first, line + 1), "")
+            self.embeds |= word == "embed"
+            if word in ("include", "include_next", "import"):
+                if named := _HEADER_NAME.match(rest):
+                    self.includes.append(Include(named[1] or named[2], quoted=bool(named[1])))
+            elif word in ("define", "if", "elif") and "." in rest:
+                self.includes += indirect_includes(rest)
+
+
+@lru_cache(maxsize=512)
+def source_file(content: bytes) -> SourceFile:
+    return SourceFile(content)
+
+
+def indirect_includes(text: str) -> list[Include]:
+    """File names in a macro's body, which a computed #include may use."""
+    names = _INDIRECT_NAME.findall(text)
+    return [Include(quoted or angled, bool(quoted), certain=False) for quoted, angled in names]
+
+
+def _logical_lines(code: str) -> list[str]:
+    return list(filter(None, (line.strip(" \t") for line in code.replace(_JOIN, "").split("\n"))))
+
+
+def _prototypes(code: str) -> tuple[list[str], set[tuple[int, str, str]]]:
+    """The other lines; and each prototype's place among them, name and text."""
+    rest: list[str] = []
+    found = set()
+    end = 0
+    for match in _PROTOTYPE.finditer(code):
+        rest += _logical_lines(code[end : match.start()])
+        found.add((len(rest), match[1], " ".join(_logical_lines(match[0]))))
+        end = match.end()
+    return rest + _logical_lines(code[end:]), found
+
+
+def _blank(match: re.Match[str]) -> str:
+    text = match[0]
+    if text[0] in "\"'":
+        return text.replace("\\\n", _JOIN)
+    return " " * (text[0] == "/") + _JOIN * text.count("\n")

@@ -1,0 +1,113 @@
+"""What the paths of a source tree say: which files are tests, for other targets, or near."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from gitverify.build.toolchain import Toolchain
+from gitverify.limits import MOST_SOURCE_MEGABYTES
+from gitverify.tree import Tree
+
+SOURCE_SUFFIXES = (".c", ".h", ".inc", ".inl", ".def", ".tbl", ".incl", ".ch")
+TOO_LARGE = f"the file is larger than the limit of {MOST_SOURCE_MEGABYTES} MB"
+_ARCHITECTURE = re.compile(
+    r"(?:^|/)(aarch64|arm|i386|loongarch64|m68k|microblaze|mips|mips64|mipsn32|or1k|powerpc"
+    r"|powerpc64|riscv32|riscv64|s390x|sh|x32|x86_64)/"
+)
+_TEST = re.compile(r"(?:^|[/_-])(?:tests?|testing|mocks?)[/_.-]", re.IGNORECASE)
+_ACCESSORY = re.compile(
+    r"(?:^|[/_-])(?:examples?|samples?|demos?|fuzz(?:ers?|ing)?|bench(?:es|marks?)?|contrib)[/_.-]",
+    re.IGNORECASE,
+)
+
+
+def is_test(path: str) -> bool:
+    return _TEST.search(path) is not None
+
+
+def is_auxiliary(path: str) -> bool:
+    """Whether a file is a test, an example or the like, which the product does not link."""
+    return is_test(path) or _ACCESSORY.search(path) is not None
+
+
+def is_inside(path: str) -> bool:
+    return not path.startswith("/") and ".." not in path.split("/")
+
+
+def closeness(one: str, other: str) -> int:
+    """Higher for files whose folders are fewer steps apart."""
+    first, second = one.split("/")[:-1], other.split("/")[:-1]
+    shared = len(posixpath.commonprefix([first, second]))
+    return 100 * shared - len(first) - len(second)
+
+
+def architecture_of(path: str) -> str | None:
+    found = _ARCHITECTURE.search(path)
+    return found[1] if found else None
+
+
+class Layout:
+    def __init__(self, tree: Tree, toolchain: Toolchain) -> None:
+        self._tree = tree
+        self._toolchain = toolchain
+        self._contents: dict[str, bytes | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._contents:
+            self._contents[path] = self._tree.read(path) if is_inside(path) else None
+        return self._contents[path]
+
+    def is_too_large(self, path: str) -> bool:
+        return len(self.read(path) or b"") > MOST_SOURCE_MEGABYTES << 20
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return sorted(self._tree.paths())
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for path in self.paths:
+            index[path.rpartition("/")[2]].append(path)
+        return dict(index)
+
+    def ending_in(self, name: str, near: str) -> list[str]:
+        """This target's files whose paths end in `name`, the likeliest for `near` first."""
+        same_name = self._by_name.get(name.rpartition("/")[2], [])
+        return self.ranked([path for path in same_name if f"/{path}".endswith(f"/{name}")], near)
+
+    def ranked(self, paths: list[str], near: str) -> list[str]:
+        def rank(path: str) -> tuple[bool, bool, int, str]:
+            unrelated = is_auxiliary(path) and not is_auxiliary(near)
+            return unrelated, architecture_of(path) is None, -closeness(path, near), path
+
+        return sorted((path for path in paths if not self.is_foreign(path)), key=rank)
+
+    def is_foreign(self, path: str) -> bool:
+        """Whether a file is in the folder of another processor."""
+        found = architecture_of(path) if self._processors else None
+        return found is not None and found != self.architecture
+
+    @cached_property
+    def architecture(self) -> str:
+        """The compiler's target, unless the tree has folders for just one other processor."""
+        present = self._processors
+        return present[0] if len(present) == 1 else self._toolchain.architecture
+
+    @property
+    def has_processor_folders(self) -> bool:
+        return bool(self._processors)
+
+    @cached_property
+    def _processors(self) -> list[str]:
+        folders = {path.rpartition("/")[0] + "/" for path in self.paths}
+        return list(set(filter(None, map(architecture_of, folders))))
+
+    @cached_property
+    def is_freestanding(self) -> bool:
+        """Whether the tree is itself a C library, with standard headers of its own."""
+        headers = (self.read(f"include/{name}.h") for name in ("stddef", "stdio", "stdlib"))
+        return None not in headers

@@ -1,0 +1,82 @@
+"""Works out which plain macros to define or undefine so that a skipped branch is compiled.
+
+The answers are guesses, since a header may set a macro itself. The preprocessor has the last word.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Container, Sequence
+from itertools import product
+
+from gitverify.build.directives import Branch, SourceFile
+from gitverify.c.tokens import WORD, closing, split_at
+
+Choice = dict[str, int | None]
+"""The value to give each macro; None to undefine it."""
+_MOST_CHOICES = 2
+# The rest belong to a compiler, whose builtins and types would be missing.
+_SETTABLE = re.compile(r"(?!__|_MSC|_M_|NDEBUG$|defined$)[A-Za-z_]\w*", re.ASCII)
+_NUMBER = re.compile(r"(0[xX][\da-fA-F]+|0|[1-9]\d*)[uUlL]*")
+_RELATIONS = {
+    "==": operator.eq, "!=": operator.ne, "<": operator.lt,
+    "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
+
+
+def switches_for(file: SourceFile, branch: Branch, taken: Container[str]) -> list[tuple[str, ...]]:
+    """Sets of `-D` and `-U` flags, the likeliest first. The branch's surroundings are compiled."""
+    demands = [] if branch.directive == "#else" else [_choices(_test(branch), True)]
+    for earlier in reversed(file.branches):
+        if earlier.end == branch.start:
+            branch = earlier
+            if earlier.probe in taken:
+                demands.append(_choices(_test(earlier), False))
+    return [flags for choice in _all_of(demands) if (flags := _flags(choice))]
+
+
+def _flags(choice: Choice) -> tuple[str, ...]:
+    """Most macros are undefined already, so `-U` is tried only where it has to do the work."""
+    defined = [f"-D{n}{'' if v == 1 else f'={v}'}" for n, v in choice.items() if v is not None]
+    return tuple(defined or [f"-U{name}" for name in choice])
+
+
+def _test(branch: Branch) -> list[str]:
+    _, keyword, *words = WORD.findall(branch.directive)
+    return ["!"] * keyword.endswith("ndef") + ["defined"] * keyword.endswith("def") + words
+
+
+def _all_of(demands: Sequence[list[Choice]]) -> list[Choice]:
+    joined: list[Choice] = [{}]
+    for choices in demands:
+        pairs = product(joined, choices)
+        joined = [a | b for a, b in pairs if a | b == b | a][:_MOST_CHOICES]
+    return joined
+
+
+def _choices(words: Sequence[str], wanted: bool) -> list[Choice]:
+    """Ways to give a condition this truth value. An empty one hopes that it has it already."""
+    for joint in ("||", "&&"):
+        if len(parts := split_at(words, joint)) > 1:
+            each = [_choices(part, wanted) for part in parts]
+            if wanted == (joint == "&&"):
+                return _all_of(each)
+            return sorted((c for choices in each for c in choices), key=lambda c: not c)
+    match words:
+        case ["(", *inner, ")"] if closing(words, 0) == len(words) - 1:
+            return _choices(inner, wanted)
+        case ["!", *rest]:
+            return _choices(rest, not wanted)
+        case ["defined", name] | ["defined", "(", name, ")"]:
+            if _SETTABLE.fullmatch(name):
+                return [{name: 1 if wanted else None}]
+            return [] if wanted else [{}]
+        case [name] | [name, "-" | "+", "0"] if _SETTABLE.fullmatch(name):
+            return [{name: int(wanted)}]
+        case [name, relation, limit] if _SETTABLE.fullmatch(name) and relation in _RELATIONS:
+            if number := _NUMBER.fullmatch(limit):
+                bound = int(number[1], 0)
+                near = (bound, bound + 1, bound - 1)
+                return [{name: next(n for n in near if _RELATIONS[relation](n, bound) == wanted)}]
+    return [{}]

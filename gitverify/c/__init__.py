@@ -1,0 +1,1 @@
+"""C itself: tokens, declarations, and their lowering to graphs. The only user of pycparser."""

@@ -1,0 +1,169 @@
+"""Calls: to the program's functions, to the models of libc, and to the compiler's builtins."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from hashlib import blake2b
+from typing import TYPE_CHECKING
+
+from gitverify.c.libc import registry
+from gitverify.c.lowering import access, exposure, expressions, operators, sequencing, types
+from gitverify.c.lowering.context import NOTHING, Context, Place, Value
+from gitverify.c.lowering.syntax import Node, c_ast
+from gitverify.c.lowering.types import VOID, Type
+from gitverify.errors import Unsupported
+from gitverify.ir.ctype import Field, Record, Signature, leaves
+from gitverify.ir.graph import HALT, Call, Fault
+from gitverify.ir.integers import cast
+from gitverify.ir.program import ASM_PREFIX
+from gitverify.ir.sorts import U64
+from gitverify.ir.terms import NULL, Term, address_of
+
+if TYPE_CHECKING:
+    from gitverify.c.lowering.scope import FileScope
+
+_BUILTIN = "__builtin_"
+_NEVER_RETURN = frozenset({"exit", "_exit", "_Exit", "quick_exit", "longjmp", "siglongjmp"})
+_RETURN_TWICE = frozenset({"vfork", "getcontext", "savectx"})
+"""Not `setjmp`: a body-less call returns anything and may change memory, which covers a jump."""
+
+
+def call(ctx: Context, node: Node, is_used: bool = True) -> Place | Value:
+    ctx.at = node.coord or ctx.at
+    with exposure.calling(ctx, node) as made:
+        return exposure.allocated(_call(ctx, node, is_used), made)
+
+
+def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
+    operands = node.args.exprs if node.args else []
+    if type(node.name) is not c_ast.ID:
+        return _indirect(ctx, node, operands, is_used)
+    spelling = node.name.name
+    if form := registry.form(spelling):
+        return form(ctx, spelling, operands)
+    symbol = ctx.scope.find(spelling)
+    if symbol is None and (form := registry.family_form(spelling)):
+        return form(ctx, spelling, operands)
+    if symbol and (symbol.kind != "linked" or symbol.type.kind != "function"):
+        return _indirect(ctx, node, operands, is_used)
+    name = spelling if symbol else spelling.removeprefix(_BUILTIN)
+    linker = ctx.file.linker
+    is_model = name != spelling or is_library(ctx.file, name, symbol and symbol.type)
+    if is_model and (modelled := linker.library.find(name)):
+        return _model(ctx, operands, name, modelled.type, is_used)
+    if name != spelling and not (symbol := ctx.file.find(name)):
+        raise Unsupported(f"the builtin {spelling}")
+    attributes = symbol.attributes if symbol else frozenset()
+    if name.lstrip("_") in _RETURN_TWICE or "returns_twice" in attributes:
+        raise Unsupported(f"{name} returns twice")
+    own = symbol.type if symbol else types.function_of(ctx.target.int, None)
+    callee = Value(linker.address(ctx.file, name, own), types.pointer_to(own))
+    values = arguments(ctx, operands)
+    exposure.passed(ctx, values, own, lambda: not linker.defines(ctx.file, name))
+    result = invoke(ctx, callee, values, is_used)
+    if "noreturn" in attributes or name in _NEVER_RETURN:
+        if not linker.defines(ctx.file, name):
+            ctx.jump(HALT)
+        elif "noreturn" in attributes:
+            ctx.fail(Fault.UNREACHABLE)
+    return result
+
+
+def is_library(file: FileScope, name: str, declared: Type | None) -> bool:
+    """Whether a name means a modelled function, and not another that is spelt alike."""
+    symbol = file.linker.library.find(name) if registry.is_modelled(name) else None
+    if symbol is None or file.linker.defines(file, name):
+        return False
+    if declared is None or declared.parameters is None:
+        return True
+    modelled = symbol.type
+    own, known = ([each.kind for each in t.parameters or ()] for t in (declared, modelled))
+    return own == known and declared.target.kind in (modelled.target.kind, "void")
+
+
+def _operand(ctx: Context, node: Node) -> Value:
+    found = expressions.value(ctx, node)
+    return found._replace(parts=access.parts(ctx, found)) if found.type.kind == "record" else found
+
+
+def arguments(ctx: Context, operands: Sequence[Node], count: int | None = None) -> list[Value]:
+    if count not in (None, len(operands)):
+        raise Unsupported(f"a call with {len(operands)} arguments, where {count} are needed")
+    at = ctx.at
+    steps = [partial(_operand, ctx, operand) for operand in operands]
+    values = sequencing.unsequenced(ctx, operands and operands[0], ",", steps, backwards=True)
+    ctx.at = at
+    ctx.unsettled.clear()
+    return values
+
+
+def _indirect(ctx: Context, node: Node, operands: Sequence[Node], is_used: bool) -> Value:
+    # GCC finds the callee before it turns to the last argument.
+    *values, callee = arguments(ctx, [*operands, node.name])
+    exposure.passed(ctx, values, callee.type.target, lambda: False)
+    return invoke(ctx, callee, values, is_used)
+
+
+def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used: bool) -> Value:
+    values = arguments(ctx, operands, len(own.parameters or ()))
+    exposure.passed(ctx, values, own, lambda: True)
+    model = registry.MODELS.get(name)
+    if model is None:
+        linker = ctx.file.linker
+        address = linker.address(linker.library, name, own)
+        return invoke(ctx, Value(address, types.pointer_to(own)), values, is_used)
+    pairs = zip(values, own.parameters or (), strict=True)
+    terms = [operators.convert(ctx, *pair).term for pair in pairs]
+    if "size_t" in model.prototype:  # Actions take their sizes in 64 bits, whatever the target.
+        is_size = ["size_t" in each for each in model.prototype.partition("(")[2].split(",")]
+        terms = [cast(t, U64) if wide else t for t, wide in zip(terms, is_size, strict=True)]
+    term = model.lower(ctx, *terms)
+    return NOTHING if term is None else Value(cast(term, own.target.sort), own.target)
+
+
+def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) -> Value:
+    own = callee.type.target
+    if own.kind != "function":
+        raise Unsupported(own.cause or "a call of something that is not a function")
+    wanted = list(own.parameters or ())
+    if len(values) < len(wanted):
+        raise Unsupported("a call with too few arguments")
+    if own.variadic or own.parameters is None:
+        wanted += [operators.argument_type(ctx, each.type) for each in values[len(wanted) :]]
+    terms: list[Term] = []
+    read_only: list[int] = []
+    for value, parameter in zip(values, wanted, strict=False):
+        if parameter.kind == "pointer" and "const" in parameter.target.qualifiers:
+            read_only.append(len(terms))
+        terms += access.parts(ctx, operators.convert(ctx, value, parameter))
+    result = own.target
+    signature = Signature(result.passed, tuple([each.passed for each in wanted]), own.variadic)
+    parts = leaves(result.passed) if is_used else ()
+    targets = tuple([ctx.temporary(leaf.type.sort) for leaf in parts])
+    key = callee.term.value if callee.term.op == "object" else "*"
+    if registry.only_reads(key):
+        ctx.effects.append(("memory", None))
+    else:
+        ctx.affect(("call", key.rpartition(":")[2]))
+    ctx.emit(Call(targets, callee.term, tuple(terms), signature, tuple(read_only)))
+    if result.kind == "void" or not is_used:
+        return NOTHING
+    return Value(NULL, result, targets) if result.kind == "record" else Value(targets[0], result)
+
+
+def opaque_call(
+    ctx: Context, description: str, inputs: Sequence[Value], outputs: Sequence[types.Type]
+) -> list[Value]:
+    """A call to a function that cannot be run, which is known by its description alone."""
+    digest = blake2b(description.encode(), digest_size=8).hexdigest()
+    result = Record("asm outputs", is_union=False)
+    result.fields = tuple(Field(f"o{n}", own.scalar, 16 * n) for n, own in enumerate(outputs))
+    result.size = 16 * len(outputs)
+    returned = result if len(outputs) > 1 else outputs[0].scalar if outputs else VOID.ir
+    targets = tuple(ctx.temporary(own.scalar.sort) for own in outputs)
+    terms = tuple(term for value in inputs for term in access.parts(ctx, value))
+    signature = Signature(returned, tuple(value.type.passed for value in inputs))
+    ctx.affect(("call", "asm"))
+    ctx.emit(Call(targets, address_of(ASM_PREFIX + digest), terms, signature))
+    return [Value(cast(t, own.sort), own) for t, own in zip(targets, outputs, strict=True)]

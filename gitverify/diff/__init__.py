@@ -1,1 +1,0 @@
-"""Where two versions of a function part, and where they meet again."""

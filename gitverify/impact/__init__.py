@@ -1,0 +1,1 @@
+"""What a change amounts to: which functions it edits, and which of its edits cannot be read."""

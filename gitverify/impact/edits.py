@@ -1,0 +1,64 @@
+"""What a change amounts to: functions to verify, and edits that cannot be seen."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gitverify.c.declaration import Declaration
+from gitverify.program.unit import Unit
+
+
+class Symbol(NamedTuple):
+    """A function or variable, in the unit that defines it."""
+
+    unit: Unit
+    name: str
+    declaration: Declaration
+
+    @property
+    def key(self) -> str:
+        return self.unit.key(self.name)
+
+
+class Edit(NamedTuple):
+    """A function in both versions. For one that came or went, the names and files are alike."""
+
+    name: str
+    file: str
+    line: int
+    old_name: str
+    old_file: str
+    old_key: str | None
+    new_key: str | None
+    is_static: bool
+    text_changed: bool
+    """False when only something that it depends on changed."""
+    remarks: tuple[str, ...] = ()
+    size: int = 0
+    """In tokens."""
+
+
+class Gap(NamedTuple):
+    file: str
+    line: int
+    name: str
+    """The enclosing function or macro, or else the file's name."""
+    cause: str
+    remedy: str = ""
+
+
+def edit_of(old: Symbol | None, new: Symbol | None) -> Edit:
+    present = [symbol for symbol in (old, new) if symbol]
+    first, last = present[0], present[-1]
+    return Edit(
+        last.name,
+        *last.declaration.place_of(last.name),
+        old_name=first.name,
+        old_file=first.declaration.file,
+        old_key=old.key if old else None,
+        new_key=new.key if new else None,
+        is_static=all(symbol.unit.is_internal(symbol.name) for symbol in present),
+        text_changed=not (old and new and old.declaration.meaning == new.declaration.meaning),
+        remarks=tuple(dict.fromkeys(first.unit.remarks + last.unit.remarks)),
+        size=len(last.declaration.words),
+    )

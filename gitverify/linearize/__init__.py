@@ -1,6 +1,0 @@
-"""DRNLA: replace nonlinear guards with linear ones that are proved to branch alike."""
-
-from gitverify.linearize.guards import has_nonlinear_guard
-from gitverify.linearize.rewriting import Rewrite, linearize, linearize_function
-
-__all__ = ["Rewrite", "has_nonlinear_guard", "linearize", "linearize_function"]

@@ -1,1 +1,0 @@
-"""From a change to its verdicts: tasks, budgets, workers and the gate."""

@@ -1,0 +1,1 @@
+"""One version of a project as a program: its index, its units, and how they link."""

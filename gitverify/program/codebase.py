@@ -1,0 +1,240 @@
+"""One version of a project: its translation units, and what a linker would make of them."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitverify.build.compile_commands import Options, find_compile_commands
+from gitverify.build.layout import Layout, closeness, is_auxiliary
+from gitverify.build.loading import Loading
+from gitverify.build.toolchain import Toolchain
+from gitverify.c.declaration import Declaration
+from gitverify.deadline import Deadline
+from gitverify.errors import Unsupported
+from gitverify.program.index import TextSearch
+from gitverify.program.unit import Unit
+from gitverify.tree import Tree
+
+if TYPE_CHECKING:
+    from gitverify.settings import Settings
+
+Definition = tuple[Unit, Declaration]
+
+
+class Codebase:
+    def __init__(
+        self,
+        tree: Tree,
+        toolchain: Toolchain,
+        settings: Settings,
+        generated: Tree | None,
+        scratch: Path,
+        switches: tuple[str, ...] = (),
+    ) -> None:
+        self.switches = switches
+        """`-D` and `-U` flags that override the settings."""
+        self.tree = tree
+        self.settings = settings
+        self._database = find_compile_commands(generated, tree)
+        flags = self._database.semantic_flags if self._database else ()
+        flags = tuple(flag for flag in flags if flag not in toolchain.command)
+        self.toolchain = Toolchain((*toolchain.command, *flags)) if flags else toolchain
+        self.layout = Layout(tree, self.toolchain)
+        self.search = TextSearch(self.layout)
+        self.changed_files: set[str] = set()
+        """The files that differ from the other version's. `Impact` fills this in."""
+        self._focus: list[Unit] = []
+        self._owners: dict[str, str] = {}
+        self.generated = generated
+        self.scratch = scratch
+        self._units: dict[str, Unit | Unsupported] = {}
+        self._early: dict[str, Loading] = {}
+        self._bindings: dict[tuple[str, str], Definition | None] = {}
+
+    def with_tree(self, tree: Tree) -> Codebase:
+        return Codebase(
+            tree, self.toolchain, self.settings, self.generated, self.scratch, self.switches
+        )
+
+    def switched(self, switches: Iterable[str], include: Iterable[str] = ()) -> Codebase:
+        """The same files in another configuration."""
+        settings = replace(self.settings, include=[*include, *self.settings.include])
+        other = Codebase(
+            self.tree,
+            self.toolchain,
+            settings,
+            self.generated,
+            self.scratch,
+            (*self.switches, *switches),
+        )
+        other.layout, other.search = self.layout, self.search
+        return other
+
+    def start_early(self, path: str) -> None:
+        """Sets the preprocessor going on a unit that is likely to be wanted."""
+        self.toolchain.ask_ahead()
+        with suppress(Unsupported):
+            self._early[path] = self._start(path)
+
+    def finish_early_work(self) -> None:
+        """A fork could not wait for it."""
+        self.toolchain.macros  # noqa: B018
+        while self._early:
+            self._early.popitem()[1].abandon()
+
+    def unit(self, path: str) -> Unit:
+        load([(self, path)])
+        found = self._units[path]
+        if isinstance(found, Unsupported):
+            raise Unsupported(found.cause, found.file, found.line, found.remedy)
+        return found
+
+    def focus_on(self, unit: Unit) -> None:
+        """Makes the plain keys of what `unit` exports mean its definitions, if they are free."""
+        self._focus.append(unit)
+        for declaration in unit.contents:
+            if not declaration.is_system:
+                self._claim(unit, declaration)
+
+    def definition(self, name: str, near: Unit) -> Definition | None:
+        """What a linker would bind the name to; None if it has no body in the repository."""
+        if (name, near.path) not in self._bindings:
+            found = self._within(near, name)
+            if found is None and not near.is_internal(name):
+                found = self._search(near.alias(name) or name, near.path)
+                found = found or self._search_beside_header(name, near)
+            elif near.is_weak(name):
+                found = self._search(name, near.path, accept_weak=False) or found
+            self._bindings[name, near.path] = found
+            if found:  # So that `locate` leads back to this very definition.
+                self._claim(*found)
+        return self._bindings[name, near.path]
+
+    def locate(self, key: str) -> Definition | None:
+        """The definition that `Unit.key` gives this key."""
+        path, _, name = key.rpartition(":")
+        if path:
+            return self._within(self.unit(path), name)
+        if name in self._owners:
+            return self._within(self.unit(self._owners[name]), name)
+        loaded = [unit for unit in self._units.values() if isinstance(unit, Unit)]
+        declaring = [unit for unit in [*self._focus, *loaded] if unit.declarations(name)]
+        near = next((unit for unit in declaring if not unit.is_internal(name)), None)
+        return self.definition(name, near) if near else self._search(name, "")
+
+    def _claim(self, unit: Unit, declaration: Declaration) -> None:
+        for name in filter(unit.exports, declaration.names):
+            self._owners.setdefault(name, unit.path)
+
+    def _within(self, unit: Unit, name: str) -> Definition | None:
+        seen = set()
+        while (found := unit.definition(name)) is None and name not in seen:
+            seen.add(name)
+            name = unit.alias(name) or name
+        # A system header's inline function stands in for a library's, unless it is static.
+        if found is None or (found.is_system and not unit.is_internal(name)):
+            return None
+        return unit, found
+
+    def _search(self, name: str, near: str, accept_weak: bool = True) -> Definition | None:
+        weak = None
+        for path in self._candidates(name, near):
+            if found := self._exported_by(path, name, near):
+                if not found[0].is_weak(name) or (accept_weak and path.endswith(f"/{name}.c")):
+                    return found
+                weak = weak or found
+        return weak if accept_weak else None
+
+    def _search_beside_header(self, name: str, near: Unit) -> Definition | None:
+        """A name that a macro pastes together is in no file's text; try x.c for a name in x.h."""
+        for header in (each.file for each in near.declarations(name) if not each.is_system):
+            source = header.rpartition("/")[2].removesuffix(".h") + ".c"
+            for path in self.layout.ending_in(source, header)[:1]:
+                if found := self._exported_by(path, name, near.path):
+                    return found
+        return None
+
+    def _exported_by(self, path: str, name: str, near: str) -> Definition | None:
+        try:
+            unit = self.unit(path)
+        except Unsupported:
+            if path in self.changed_files:
+                raise
+            return None
+        if unit.is_internal(name) or self._is_another_program(unit, near):
+            return None
+        return self._within(unit, name)
+
+    def _is_another_program(self, unit: Unit, near: str) -> bool:
+        if "main" not in unit.functions or not near:
+            return False
+        asker = self._units.get(near)
+        has_its_own = isinstance(asker, Unit) and "main" in asker.functions
+        return has_its_own or is_auxiliary(unit.path) > is_auxiliary(near)
+
+    def _candidates(self, name: str, near: str) -> Iterator[str]:
+        """Files that seem to define the name, best first. The tree is read only if need be."""
+
+        def linkable(paths: list[str]) -> Iterator[str]:
+            for path in self.layout.ranked(paths, near):
+                apart = is_auxiliary(path) and near and not is_auxiliary(near)
+                if path != near and not (apart and closeness(path, near) < closeness(near, near)):
+                    yield path
+
+        if name.startswith("__builtin_"):
+            return
+        if self.layout.is_freestanding:  # A C library names each file after its function.
+            yield from linkable(self.layout.ending_in(f"{name}.c", near))
+        compared = [unit.path for unit in self._focus if self._within(unit, name)]
+        # Of the other files, only one in a processor's folder could rank before a neighbour.
+        if near and not self.layout.has_processor_folders:
+            beside = [path for path in compared if os.path.dirname(path) == os.path.dirname(near)]
+            beside += self.search.neighbours_defining(name, near)
+            yield from linkable([p for p in set(beside) if is_auxiliary(p) <= is_auxiliary(near)])
+        yield from linkable(list({*compared, *self.search.defining(name)}))
+
+    def _start(self, path: str) -> Loading:
+        if path in self._early:
+            return self._early.pop(path)
+        known = self._database.options(path, self.tree) if self._database else Options()
+        options = Options(
+            (*self.settings.include, *known.folders),
+            known.forced,
+            (
+                *known.flags,
+                *(f"-D{macro}" for macro in self.settings.define if macro),
+                *self.switches,
+            ),
+        )
+        return Loading(path, self.layout, self.generated, options, self.toolchain, self.scratch)
+
+
+def load(wanted: Iterable[tuple[Codebase, str]], deadline: Deadline | None = None) -> None:
+    """Preprocesses units side by side. A failure is kept, for `Codebase.unit` to raise."""
+    running: deque[tuple[Codebase, str, Loading]] = deque()
+
+    def finish_oldest() -> None:
+        codebase, path, loading = running.popleft()
+        try:
+            codebase._units[path] = Unit(path, *loading.finish(), codebase._owners)
+        except Unsupported as error:
+            codebase._units[path] = error
+
+    for codebase, path in dict.fromkeys(wanted):
+        if deadline and deadline.passed:
+            break
+        if path not in codebase._units:
+            try:
+                running.append((codebase, path, codebase._start(path)))
+            except Unsupported as error:
+                codebase._units[path] = error
+        if len(running) > (os.cpu_count() or 1):
+            finish_oldest()
+    while running:
+        finish_oldest()

@@ -1,0 +1,1 @@
+"""Turns a candidate input into a witness: shrunk, run natively and described."""

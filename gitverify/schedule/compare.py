@@ -1,0 +1,84 @@
+"""From a change to its verdicts, in a process of its own."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from gitverify.build.toolchain import Toolchain
+from gitverify.deadline import Deadline
+from gitverify.impact.edits import Gap
+from gitverify.program.codebase import Codebase
+from gitverify.schedule.containment import Progress, Stopped, contained
+from gitverify.schedule.request import Request
+from gitverify.sources import cannot_be_c, is_c
+from gitverify.tree import Change
+from gitverify.verdict import PROVED, FunctionVerdict, Verdict
+
+_EARLY_FILES = 2
+
+
+def compare(
+    change: Change,
+    request: Request,
+    deadline: Deadline,
+    progress: Progress,
+    if_affected: bool = False,
+) -> list[FunctionVerdict]:
+    """With `if_affected`, the request's function is passed over unless the change can reach it."""
+
+    def work(progress: Progress) -> list[FunctionVerdict]:
+        with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
+            codebases = codebases_of(change, request, Path(scratch))
+            # The compiler is at work while the engines are imported.
+            from gitverify.schedule.functions import judge_functions
+            from gitverify.schedule.versions import Versions
+
+            versions = Versions(codebases, change.files, request, deadline)
+            return _with_gaps(*judge_functions(versions, deadline, progress, if_affected))
+
+    try:
+        return contained(work, deadline, progress)
+    except Stopped as stop:
+        changed = [file.new or file.old or "" for file in change.files]
+        paths = [*filter(is_c, changed)] or [path for path in changed if not cannot_be_c(path)]
+        paths = [*filter(request.selects, paths)] or paths or [""]
+        return _with_gaps(
+            [],
+            (
+                Gap(path, 1, request.function or Path(path).name, stop.reason, stop.remedy or "")
+                for path in paths[: 1 if request.function else None]
+            ),
+        )
+
+
+def codebases_of(change: Change, request: Request, scratch: Path) -> list[Codebase]:
+    """Old and new, with the compiler started on what will be asked first."""
+    toolchain = Toolchain(request.compiler)
+    codebases = [
+        Codebase(tree, toolchain, request.settings, change.generated, scratch)
+        for tree in (change.old, change.new)
+    ]
+    sources = [file for file in change.files if (file.new or "").endswith(".c")]
+    for side, codebase in enumerate(codebases):
+        for path in filter(None, (file[side] for file in sources[:_EARLY_FILES])):
+            codebase.start_early(path)
+    return codebases
+
+
+def _with_gaps(verdicts: list[FunctionVerdict], gaps: Iterable[Gap]) -> list[FunctionVerdict]:
+    """An edit that was not seen takes back a proof, and adds a remark to any other verdict."""
+    for gap in gaps:
+        same = [v for v in verdicts if (v.file, v.name) == (gap.file, gap.name)]
+        if same and same[0].verdict not in PROVED:
+            same[0].remarks.append(f"line {gap.line}: {gap.cause}")
+            continue
+        verdicts = [verdict for verdict in verdicts if verdict not in same]
+        unseen = FunctionVerdict(
+            file=gap.file, name=gap.name, line=gap.line, verdict=Verdict.UNKNOWN
+        )
+        unseen.reason, unseen.remedy = gap.cause, gap.remedy or None
+        unseen.established = "equivalent as this configuration compiles it" if same else None
+        verdicts.append(unseen)
+    return verdicts

@@ -1,0 +1,200 @@
+"""Several verifiers on one problem, outside ones among them. The first proof wins.
+
+C verifiers and Horn solvers run side by side as processes. Meanwhile the provers of this process,
+on z3 or on an outside solver, take turns that grow longer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from time import sleep
+from typing import NamedTuple
+
+from gitverify.analysis.effects import Effects
+from gitverify.deadline import Deadline
+from gitverify.engines.bounded import Bounded
+from gitverify.engines.external.clauses import horn_clauses
+from gitverify.engines.external.definitions import Kind
+from gitverify.engines.external.process import Process
+from gitverify.engines.external.solving import Solver
+from gitverify.engines.fuzz import Fuzzer
+from gitverify.errors import OutOfTime, Unsupported, UsageError
+from gitverify.export.listing import listing
+from gitverify.export.product import product_graph
+from gitverify.export.residual import Parts
+from gitverify.ir.problem import Problem
+from gitverify.kernel.product import Product, Unproved
+from gitverify.schedule.proofs import Proof, Proofs, linearized, proof_by
+from gitverify.schedule.request import VERIFIERS
+from gitverify.schedule.verifiers import definition_of, names_in
+from gitverify.semantics.concrete.case import Answer, Case
+from gitverify.smt.solver import answered_by
+
+_FIRST_TURN_SECONDS = 0.5
+_POLL_SECONDS = 0.005
+_OWN_SHARE = 0.9
+"""The rest is for saying why there is no proof, before the worker is ended."""
+_REWRITING_SHARE = 0.3
+_CLEAN_RUN_SECONDS = 0.02, 0.5
+
+Turn = Callable[[Deadline], Proof | None]
+
+
+class Statement(NamedTuple):
+    """A problem as the text of a task."""
+
+    text: str
+    rewrites: list[str]
+
+
+Writer = Callable[[Kind, Deadline], Statement]
+
+
+def written(parts: Parts, kind: Kind) -> str:
+    """For Horn clauses, the entry must be a graph over registers."""
+    if kind == "chc":
+        return horn_clauses(parts.entry)
+    text, omission = listing(parts)
+    if omission:
+        raise Unsupported(f"a C verifier would miss executions: {omission}")
+    return text
+
+
+class Portfolio:
+    """It answers as `Proofs` does. Without a `writer`, tools are given the product program."""
+
+    def __init__(
+        self, problem: Problem, effects: Effects, verifier: str, writer: Writer | None = None
+    ) -> None:
+        self._problem, self._effects = problem, effects
+        self._names = names_in(verifier)
+        self._writer = writer
+        self._failures: dict[str, Unproved | Unsupported] = {}
+        self.suspects: list[Case] = []
+        self.accuser = "horn"
+        """The verifier from which the suspects came."""
+
+    @property
+    def failure(self) -> Unproved | Unsupported | None:
+        """Each verifier's cause, with the place and the remedy of the first."""
+        failures = [self._failures[name] for name in self._names if name in self._failures]
+        if not failures:
+            return None
+        first, cause = failures[0], "; ".join(dict.fromkeys(each.cause for each in failures))
+        return Unsupported(cause, first.file, first.line, getattr(first, "remedy", ""))
+
+    def quickly(self, deadline: Deadline) -> Proof | None:
+        return Proofs(self._problem, self._effects).quickly(deadline)
+
+    def thoroughly(self, deadline: Deadline) -> Proof | None:
+        deadline = deadline.share(_OWN_SHARE)
+        with ExitStack() as started:
+            running, turns = self._start(started, deadline)
+            seconds = _FIRST_TURN_SECONDS
+            while (running or turns) and not deadline.passed and not self.suspects:
+                for name, turn in list(turns.items()):
+                    is_alone = len(turns) == 1 and not running
+                    share = deadline if is_alone else deadline.within(seconds)
+                    if proof := turn(share) or self._collect(running, deadline):
+                        return proof
+                    if is_alone or seconds > deadline.left:
+                        del turns[name]
+                seconds *= 3
+                if proof := self._collect(running, deadline):
+                    return proof
+                sleep(_POLL_SECONDS)
+            for process in running:
+                self._failures[process.name] = Unproved(f"{process.name} gave no answer in time")
+        return None
+
+    def _start(
+        self, started: ExitStack, deadline: Deadline
+    ) -> tuple[dict[Process, list[str]], dict[str, Turn]]:
+        running: dict[Process, list[str]] = {}
+        turns: dict[str, Turn] = {}
+        statements: dict[Kind, Statement] = {}
+        for name in self._names:
+            try:
+                if name == "bounded":
+                    turns[name] = partial(_unrolled, Bounded(self._problem, self._effects))
+                elif name in VERIFIERS:
+                    turns[name] = partial(self._prove, name, name)
+                elif (definition := definition_of(name)).kind == "smt":
+                    solver = Solver(name, definition)
+                    turns[name] = partial(self._solve, name, solver)
+                else:
+                    if (kind := definition.kind) not in statements:
+                        writer = self._writer or self._product
+                        statements[kind] = writer(kind, deadline.share(_REWRITING_SHARE))
+                    text, rewrites = statements[kind]
+                    running[started.enter_context(Process(name, definition, text))] = rewrites
+            except Unsupported as failure:
+                if name not in failure.cause:
+                    failure.cause = f"{name} cannot be given this: {failure.cause}"
+                self._failures[name] = failure
+            except UsageError as mistake:
+                # A tracked file may name a verifier that only a colleague has defined.
+                self._failures[name] = Unsupported(str(mistake), remedy="define it in git config")
+        return running, turns
+
+    def _product(self, kind: Kind, deadline: Deadline) -> Statement:
+        problem, rewrites = linearized(self._problem, deadline)
+        parts = Parts(problem.runs[0].program, product_graph(problem, bool(rewrites)))
+        return Statement(written(parts, kind), rewrites)
+
+    def _prove(self, name: str, way: str, deadline: Deadline) -> Proof | None:
+        proofs = Proofs(self._problem, self._effects, way)
+        proof = proofs.thoroughly(deadline)
+        self.suspects += proofs.suspects
+        if proofs.failure:
+            self._failures[name] = proofs.failure
+        return proof
+
+    def _solve(self, name: str, solver: Solver, deadline: Deadline) -> Proof | None:
+        with answered_by(solver):
+            proof = self._prove(name, "lockstep", deadline)
+        if solver.failure:
+            self._failures[name] = solver.failure
+        # Where the versions cancel as terms, no solver has a part in the proof.
+        return proof._replace(method=name) if proof and solver.answers else proof
+
+    def _collect(self, running: dict[Process, list[str]], deadline: Deadline) -> Proof | None:
+        for process in [process for process in running if process.has_ended()]:
+            name, reply, rewrites = process.name, process.reply(), running.pop(process)
+            cause = reply.cause or f"{name} reported a violation, and no input replayed it"
+            if reply.holds and (self._writer or self._can_be_clean(deadline)):
+                return Proof(name, [], rewrites=rewrites)
+            if reply.holds:
+                cause = f"{name} proved it, but perhaps only because no input counts"
+            elif reply.inputs:
+                self.accuser = name
+                self.suspects += self._cases(reply.inputs)
+            self._failures[name] = Unproved(cause)
+        return None
+
+    def _cases(self, values: dict[int, int]) -> Iterator[Case]:
+        inputs = enumerate(self._problem.inputs)
+        known = [(n, p.type) for n, p in inputs if n in values and p.type.sort.kind == "int"]
+        if known:
+            yield Case({("argument", n): Answer(ctype, values[n]) for n, ctype in known})
+
+    def _can_be_clean(self, deadline: Deadline) -> bool:
+        fuzzer = Fuzzer(self._problem)
+        for seconds in _CLEAN_RUN_SECONDS:
+            if not fuzzer.clean_runs:
+                next(iter(fuzzer.search(deadline.within(seconds))), None)
+        return bool(fuzzer.clean_runs)
+
+
+def _unrolled(bounded: Bounded, deadline: Deadline) -> Proof | None:
+    with suppress(OutOfTime, Unsupported):
+        for found in bounded.search(deadline):
+            if isinstance(found, Product):
+                return proof_by(found, "bounded")
+    return None
+
+
+def proofs_for(problem: Problem, effects: Effects, verifier: str) -> Proofs | Portfolio:
+    return (Proofs if verifier in VERIFIERS else Portfolio)(problem, effects, verifier)

@@ -1,0 +1,179 @@
+"""Prove a problem: by its modified regions where that is cheaper, otherwise whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from gitverify.analysis.effects import Effects
+from gitverify.analysis.pair import GraphPair
+from gitverify.deadline import Deadline
+from gitverify.engines.prover import Prover, meets_recursion, telling
+from gitverify.errors import OutOfTime, Unsupported
+from gitverify.ir.problem import Problem
+from gitverify.ir.terms import Term
+from gitverify.kernel.product import Product, Unproved
+from gitverify.kernel.regions import can_be_cut, regions
+from gitverify.semantics.concrete.case import Case
+
+_SMALL = 20
+_SMALL_LOOP = 40
+_GUESSING_SECONDS = 0.15
+_LARGE = 150
+"""From this many nodes on, a function is first compared region by region."""
+_REWRITING_SHARE = 0.1
+_CONTEXTS = (0, 2, 6, 16, 40)
+
+
+class Proof(NamedTuple):
+    method: str
+    products: Sequence[Product]
+    lemmas: Sequence[tuple[str, Term]] = ()
+    """What a Horn proof established of which calls."""
+    rewrites: Sequence[str] = ()
+    """The nonlinear guards that were replaced first."""
+
+
+def proof_by(product: Product, method: str | None = None) -> Proof:
+    return Proof(method or ("lockstep" if product.summaries else "symbolic"), [product])
+
+
+class Proofs:
+    accuser = "horn"
+    """The method from which suspects come."""
+
+    def __init__(self, problem: Problem, effects: Effects, verifier: str = "auto") -> None:
+        self._problem = problem
+        self._effects = effects
+        self._verifier = verifier
+        self._whole = Prover(problem, effects)
+        self._size = max(len(run.function.edges) for run in problem.runs)
+        self._horn_failure: Unproved | Unsupported | None = None
+        self.suspects: list[Case] = []
+        """Inputs that a prover came across, on which the runs seem to disagree."""
+
+    @property
+    def failure(self) -> Unproved | Unsupported | None:
+        failures = [each for each in (self._whole.failure, self._horn_failure) if each]
+        return max(failures, key=telling, default=None)
+
+    def quickly(self, deadline: Deadline) -> Proof | None:
+        with suppress(OutOfTime):
+            if self._size >= _LARGE and (proof := self._by_regions(deadline.share(0.85), False)):
+                return proof
+            first = deadline.share(0.4 if _SMALL <= self._size < _LARGE else 1)
+            if product := self._whole.quickly(first):
+                return proof_by(product)
+            if first.passed and not deadline.passed:
+                return self._by_regions(deadline, False)
+            # For a small loop, guessing costs less than setting up another worker does.
+            is_cheap = self._size < _SMALL_LOOP and not self._problem.is_part
+            if is_cheap and (product := self._whole.briefly(deadline.within(_GUESSING_SECONDS))):
+                return proof_by(product)
+        return None
+
+    def thoroughly(self, deadline: Deadline) -> Proof | None:
+        linear, rewrites = linearized(self._problem, deadline.share(_REWRITING_SHARE))
+        if rewrites:
+            self._problem, self._whole = linear, Prover(linear, self._effects)
+        for attempt, share in self._plan():
+            with suppress(OutOfTime):
+                if proof := attempt(deadline.share(share)):
+                    return proof._replace(rewrites=rewrites)
+            if self.suspects or deadline.passed:
+                break
+        return None
+
+    def _plan(self) -> Iterator[tuple[Callable[[Deadline], Proof | None], float]]:
+        """The ways to try, each with its share of the time that is left."""
+        if self._verifier == "horn":
+            yield self._by_horn, 1
+            return
+        by_regions, may_use_horn = (
+            partial(self._by_regions, thorough=True),
+            self._verifier == "auto",
+        )
+        if self._size >= _LARGE:
+            yield by_regions, 0.6
+        elif may_use_horn and any(map(meets_recursion, self._problem.runs)):
+            yield from ((self._by_lockstep, 0.1), (self._by_horn, 0.7))
+            may_use_horn = False
+        yield self._by_lockstep, 0.8
+        if self._size < _LARGE:
+            yield by_regions, 0.5
+        if self._problem.refinement and self._size < _LARGE:
+            yield self._by_symmetry, 0.3
+        if may_use_horn:
+            yield self._by_horn, 0.6
+        yield self._by_lockstep, 1
+
+    def _by_lockstep(self, deadline: Deadline) -> Proof | None:
+        product = self._whole.thoroughly(deadline)
+        return proof_by(product) if product else None
+
+    def _by_symmetry(self, deadline: Deadline) -> Proof | None:
+        from gitverify.engines.symmetry import pruned
+
+        problem = pruned(self._problem, (), self._effects, deadline.share(0.3))
+        if problem.assumes is self._problem.assumes:
+            return None
+        product = Prover(problem, self._effects).thoroughly(deadline)
+        return proof_by(product) if product else None
+
+    def _by_horn(self, deadline: Deadline) -> Proof | None:
+        from gitverify.engines.horn import Horn
+
+        horn = Horn(self._problem, self._effects)
+        found = horn.solve(deadline)
+        # What that encoding does not cover is no limit of the other engines.
+        if self._verifier == "horn" or isinstance(horn.failure, Unproved):
+            self._horn_failure = horn.failure
+        if isinstance(found, Case):
+            self.suspects.append(found)
+        elif found:
+            return Proof("horn", [found.product], found.invariants)
+        return None
+
+    def _by_regions(self, deadline: Deadline, thorough: bool) -> Proof | None:
+        with suppress(OutOfTime, Unsupported):
+            for parts in self._cuts():
+                products = []
+                for part in parts:
+                    prover = Prover(part, self._effects)
+                    attempt = prover.thoroughly if thorough else prover.quickly
+                    if not (product := attempt(deadline.share(0.6))):
+                        break
+                    products.append(product)
+                else:
+                    return Proof("regions", products)
+        return None
+
+    def _cuts(self) -> Iterator[Iterator[Problem]]:
+        """The modified regions, with more and more of their context."""
+        if not self._problem.refinement:
+            return
+        problem = self._problem
+        if can_be_cut(problem):
+            pair = GraphPair(problem.runs[0].function, problem.runs[1].function, problem.differs)
+            for context in _CONTEXTS:
+                if context < len(pair.anchors):
+                    yield regions(problem, pair, context)
+
+
+def linearized(problem: Problem, deadline: Deadline) -> tuple[Problem, list[str]]:
+    """The problem with its functions' nonlinear guards replaced, and a line on each."""
+    from gitverify.engines.linearize import has_nonlinear_guard, linearize_function
+
+    runs, lines = list(problem.runs), []
+    for index, run in enumerate(runs):
+        if has_nonlinear_guard(run.function):
+            function, rewrites = linearize_function(run.function, deadline.share(0.5))
+            runs[index] = run._replace(function=function)
+            lines += [
+                f"line {each.line}: `{each.original_text}` was read as `{each.linear_text}`"
+                for each in rewrites
+                if each.linear
+            ]
+    return problem._replace(runs=tuple(runs)), lines

@@ -1,0 +1,120 @@
+"""The search for a witness to one problem: fuzzing and bounded search, each find replayed."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from time import sleep
+from typing import NamedTuple
+
+from gitverify.analysis.effects import Effects
+from gitverify.deadline import Deadline
+from gitverify.engines.bounded import Bounded
+from gitverify.engines.fuzz import Fuzzer
+from gitverify.errors import OutOfTime, Unsupported
+from gitverify.ir.problem import Problem
+from gitverify.kernel.confirmation import Finding, confirm
+from gitverify.kernel.product import Product
+from gitverify.schedule.proofs import Proof, proof_by
+from gitverify.semantics.concrete.case import Case
+from gitverify.semantics.concrete.trial import Trial
+
+FIRST_FUZZ_SECONDS = 0.03
+_FIRST_TURN_SECONDS = 0.15
+_REPLAY_SECONDS = 2.0
+_ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0, 0.0, 0.5)
+"""Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
+_FEW_RUNS = 40
+"""Fewer runs than this so far mean that the code is large, or still being read."""
+_LARGE, _LARGE_IN_A_HURRY = 300, 120
+"""From this many nodes on, unrolling all paths seldom ends in time."""
+
+
+class Refutation(NamedTuple):
+    method: str
+    finding: Finding
+
+    def keep_reproducer(self, folder: Path | None, label: str) -> None:
+        """Writes it into the folder, if there is one, and has the witness name the file."""
+        if folder and self.finding.reproducer:
+            digest = zlib.crc32(content := self.finding.reproducer.encode("latin-1", "replace"))
+            stem = re.sub(r"\W+", "_", label)[-150:]
+            path = folder / f"{stem}_{digest:08x}.c"
+            path.write_bytes(content)
+            self.finding.witness.reproducer = str(path)
+
+
+class Listener(NamedTuple):
+    """Hears of an input before it is confirmed."""
+
+    found: Callable[[Trial], object] = id
+    """Called as soon as the runs disagree."""
+    compiling: Callable[[Trial], object] = id
+    """Called with the shrunk trial while the compiler works on its replay."""
+
+
+class Search:
+    def __init__(
+        self, problem: Problem, effects: Effects, budget: Deadline, listener: Listener | None = None
+    ) -> None:
+        """`budget` bounds replays, which may outlast the search that led to them."""
+        self.problem = problem
+        self.bounded = Bounded(problem, effects)
+        self._budget = budget
+        self._listener = listener or Listener()
+        self._turns = 0
+
+    @cached_property
+    def fuzzer(self) -> Fuzzer:
+        return Fuzzer(self.problem, self._budget, self._listener.found)
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether further turns would find nothing. `fuzzer.obstacle` then tells why."""
+        return self.bounded.is_exhausted and self.fuzzer.is_hopeless
+
+    def fuzzed(self, seconds: float = FIRST_FUZZ_SECONDS) -> Iterator[Refutation]:
+        for case in self.fuzzer.search(self._budget.within(max(seconds, FIRST_FUZZ_SECONDS))):
+            yield from self.confirmed(case, "fuzz")
+
+    def turn(
+        self, deadline: Deadline, fuzzes: bool = True, is_hurried: bool = False
+    ) -> Iterator[Refutation | Proof]:
+        """Fuzzing, then bounded search, for longer than the turn before."""
+        seconds, turn = _FIRST_TURN_SECONDS * 2.0 ** min(self._turns, 20), self._turns
+        self._turns += 1
+        if fuzzes and self.is_spent:
+            sleep(min(seconds, deadline.left))  # A caller that goes on must not starve the provers.
+        shares: tuple[float, ...] = _ALONE
+        if fuzzes and not self.fuzzer.is_hopeless:
+            yield from self.fuzzed(min(seconds, deadline.left))
+            is_large = (
+                self.fuzzer.size > (_LARGE_IN_A_HURRY if is_hurried else _LARGE)
+                or self.fuzzer.runs < _FEW_RUNS
+            )
+            shares = _WHEN_LARGE if is_large else _WHEN_SMALL
+        if not (seconds := seconds * shares[min(turn, len(shares) - 1)]):
+            return
+        with suppress(OutOfTime, Unsupported):
+            for found in self.bounded.search(deadline.within(seconds)):
+                if isinstance(found, Product):
+                    yield proof_by(found, "bounded")
+                else:
+                    yield from self.confirmed(found, "bounded")
+
+    def confirmed(self, case: Case, method: str) -> Iterator[Refutation]:
+        deadline = self._budget.within(_REPLAY_SECONDS)
+        if finding := confirm(self.problem, case, deadline, self._listener.compiling):
+            yield Refutation(method, finding)
+
+    def tried(self, sought: str) -> str:
+        """How far the search for what is `sought`, such as a difference, has come."""
+        depth = self.bounded.reached
+        parts = [f"none within {depth} iterations of each loop"] if depth else []
+        if fuzzer := self.__dict__.get("fuzzer"):
+            parts.insert(0, f"no {sought} in {fuzzer.runs} runs ({fuzzer.clean_runs} counted)")
+        return "; ".join(parts)

@@ -1,0 +1,1 @@
+"""What a graph means: its execution on terms, and on values."""

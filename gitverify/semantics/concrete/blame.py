@@ -1,0 +1,174 @@
+"""Whose doing a fault is: whether it makes a regression, and whether its end makes a fix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from gitverify.ir.ctype import Pointer
+from gitverify.ir.graph import Check, Fault, Function
+from gitverify.ir.problem import Problem, Run
+from gitverify.semantics.concrete.case import Case, Key, Ref, Target, Value
+from gitverify.semantics.concrete.machine import Failure, Machine
+from gitverify.semantics.concrete.translate import STRETCHES, is_library
+
+if TYPE_CHECKING:
+    from gitverify.semantics.concrete.trial import Trial
+
+_REGRESSIONS = {
+    Fault.DIVISION, Fault.BOUNDS, Fault.USE_AFTER_FREE, Fault.DOUBLE_FREE, Fault.ENDLESS,
+}  # fmt: skip
+"""Faults that are regressions wherever old is clean. Three more are under conditions."""
+_MOST_REPAIRS = 12
+_OLD, _NEW = 0, 1
+
+
+class Blame:
+    def __init__(self, problem: Problem, alone: Callable[[int, Case], Machine | None]) -> None:
+        """`alone` runs one version on an input; it gives None if that shows nothing."""
+        self._problem = problem
+        self._alone = alone
+
+    def is_grave(self, trial: Trial, failure: Failure) -> bool:
+        """Whether a fault of the new version is of a kind that makes a regression."""
+        match failure.fault:
+            case Fault.ASSERT:
+                return self._asserts(_OLD, failure, trial)
+            case Fault.NULL:
+                return self._tested_null(trial, _NEW)
+            case Fault.UNINITIALISED:
+                return not _read_heap_garbage(failure)
+        return failure.fault in _REGRESSIONS
+
+    def excuse(self, trial: Trial, vouched: int) -> str | None:
+        """Why the input, and not the commit, may be to blame for a grave fault.
+
+        The old version asked for the first `vouched` answers.
+        """
+        answers = trial.case.answers.values()
+        if self._problem.is_test and any(a.usual not in (None, a.value) for a in answers):
+            return "it is a test, and faults only after a failed allocation or from altered globals"
+        if callee := self._callee_with_unmet_need(trial, vouched):
+            return f"the fault is in {callee.name}, which is unchanged, on data that old never read"
+        faulty = trial.machines[_NEW]
+        for oddity, repair in _oddities(trial, vouched):
+            repaired = self._alone(_NEW, trial.case.changing(repair))
+            if _goes_on(faulty, repaired) or (repaired and not repaired.failure):
+                return f"the fault needs {oddity}"
+        return None
+
+    def can_be_mended(self, trial: Trial, failure: Failure) -> bool:
+        """Whether it would be a fix for the new version to be free of this fault of the old."""
+        if failure.fault in (Fault.ASSUMPTION, Fault.INVALID) or _read_heap_garbage(failure):
+            return False
+        # Dropping an assert mends nothing.
+        return failure.fault is not Fault.ASSERT or self._asserts(_NEW, failure, trial)
+
+    def is_mended(self, trial: Trial, failure: Failure) -> bool:
+        """Given that the new version was clean."""
+        return failure.fault is not Fault.NULL or self._tested_null(trial, _OLD)
+
+    def _callee_with_unmet_need(self, trial: Trial, vouched: int) -> Function | None:
+        """The unchanged callee that faulted, if it is for a value that only unchanged code read.
+
+        That old is clean says nothing of a value that it never read, and the edit never saw this
+        one. So the input is taken to break a rule on which all the callee's callers rely.
+        """
+        faulty = trial.machines[_NEW]
+        ran = (STRETCHES[number].function for number in reversed(faulty.path))
+        home = next(function for function in ran if not is_library(function))
+        if not self._is_unchanged(home):
+            return None
+        for repair in self._unseen_values(trial, vouched):
+            if _goes_on(faulty, self._alone(_NEW, trial.case.changing(repair))):
+                return home
+        return None
+
+    def _unseen_values(self, trial: Trial, vouched: int) -> Iterator[dict[Key, Value]]:
+        """Another value for each of the last answers for which only unchanged code asked."""
+        path, case = trial.machines[_NEW].path, trial.case
+        for key in reversed(list(case.answers)[vouched:][-_MOST_REPAIRS:]):
+            steps = trial.inputs.asked_after[key]
+            if steps and self._is_unchanged(STRETCHES[path[steps - 1]].function):
+                ctype, value, _ = case.answers[key]
+                is_pointer = isinstance(ctype, Pointer)
+                yield {key: Ref(case.unused_object()) if is_pointer else int(not value)}
+
+    def _is_unchanged(self, function: Function) -> bool:
+        is_entry = function is self._problem.runs[_NEW].function
+        return not (is_entry or is_library(function) or self._problem.differs(function.key))
+
+    def _asserts(self, side: int, failure: Failure, trial: Trial) -> bool:
+        """Whether one version has the assert that the other failed.
+
+        It must stand in the same function, or in one from which it moved: one that ran, and has
+        it more often than its partner does.
+        """
+        mine, other = self._problem.runs[side], self._problem.runs[1 - side]
+        home = STRETCHES[trial.machines[1 - side].path[-1]].function
+
+        def count(run: Run, key: str) -> int:
+            is_entry = key in (mine.function.key, other.function.key)
+            function = run.function if is_entry else run.program.function(key)
+            return sum(
+                isinstance(action, Check) and action[1:] == (Fault.ASSERT, failure.text)
+                for action in (function.actions() if function else ())
+            )
+
+        keys = {function.key for machine in trial.machines for function in machine.functions()}
+        return count(mine, home.key) > 0 or any(count(mine, k) > count(other, k) for k in keys)
+
+    def _tested_null(self, trial: Trial, faulty: int) -> bool:
+        """Whether the other version tested the very NULL that the faulty one dereferenced.
+
+        That NULL is the one whose replacement by an object lets the faulty run go on.
+        """
+        careful = 1 - faulty
+        if not trial.machines[careful].nulls_seen:
+            return False
+        fresh = Ref(trial.case.unused_object())
+        repairs: list[dict[Key, Value]] = [
+            {key: fresh if key[0] != "fails" else 0}
+            for key, (ctype, value, _) in trial.case.answers.items()
+            if (isinstance(ctype, Pointer) and not value) or (key[0] == "fails" and value)
+        ]
+        for repair in reversed(repairs[-_MOST_REPAIRS:]):
+            if _goes_on(trial.machines[faulty], self._alone(faulty, trial.case.changing(repair))):
+                before = trial.machines[careful]
+                after = self._alone(careful, trial.case.changing(repair))
+                same = after and (after.nulls_seen, after.path) == (before.nulls_seen, before.path)
+                return not same
+        return True
+
+
+def _oddities(trial: Trial, vouched: int) -> list[tuple[str, dict[Key, Value]]]:
+    """What is unusual in the part of the input that old never read, each with its plain form."""
+    found: list[tuple[str, dict[Key, Value]]] = []
+    known: set[Target] = set()
+    for index, (key, (_, value, usual)) in enumerate(trial.case.answers.items()):
+        is_unseen = index >= vouched
+        if isinstance(value, Ref) and isinstance(value.target, int):
+            if is_unseen and value.target in known:
+                fresh = Ref(trial.case.unused_object())
+                found.append(("a cycle or an overlap in data that old never read", {key: fresh}))
+            known.add(value.target)
+        elif is_unseen and key[0] == "writes" and value and not usual:
+            found.append(("a new call to overwrite what it is given", {key: 0}))
+    return found[-_MOST_REPAIRS:]
+
+
+def _goes_on(faulty: Machine, repaired: Machine | None) -> bool:
+    """Whether the second run took the same way as the first, and got past its fault."""
+    assert faulty.failure
+    if repaired is None:
+        return True
+    if repaired.path == faulty.path:
+        return not repaired.failure or repaired.failure[:3] != faulty.failure[:3]
+    # A failed assert may have a branch of its own.
+    length = len(faulty.path) - (faulty.failure.fault is Fault.ASSERT)
+    return repaired.path[:length] == faulty.path[:length]
+
+
+def _read_heap_garbage(failure: Failure) -> bool:
+    block = failure.block
+    return failure.fault is Fault.UNINITIALISED and block is not None and block.kind != "local"

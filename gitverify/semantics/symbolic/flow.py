@@ -1,0 +1,156 @@
+"""A problem's runs made ready to execute: flat, in steps, with loops and live registers known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from gitverify.analysis.effects import Effect, Effects
+from gitverify.analysis.liveness import registers_in, solve_liveness
+from gitverify.analysis.loops import Region, nest
+from gitverify.analysis.needs import needed_pointers
+from gitverify.ir import memory
+from gitverify.ir.graph import EXIT, HALT, Call, Function
+from gitverify.ir.problem import Problem, Run
+from gitverify.ir.program import Image
+from gitverify.ir.rewrite import substitute
+from gitverify.ir.sorts import BOOL, POINTER
+from gitverify.ir.terms import NULL, Term, apply, by_age, ite, var
+from gitverify.semantics.symbolic.fusion import fuse_first_pair
+from gitverify.semantics.symbolic.inline import Flat, Policy, flatten, mentioned_objects
+from gitverify.semantics.symbolic.objects import Objects
+from gitverify.semantics.symbolic.steps import (
+    EVENTS,
+    HEAP,
+    INITIAL_STATE,
+    SHARED,
+    Reach,
+    Step,
+    Translator,
+)
+
+AT_START = var("globals are at their initial values", BOOL)
+_MOST_TARGETS = 12
+
+
+class Flow:
+    def __init__(
+        self, run: Run, flat: Flat, objects: Objects, effects: Effects, is_clean: bool = False
+    ) -> None:
+        """`is_clean` says that the run's checks will be facts, so that more of them help."""
+        self.run = run
+        self.function = flat
+        self.objects = objects
+        self.root = nest(flat)
+
+        def effect(key: str) -> Effect:
+            return Effect.EXTERNAL if key in flat.bodiless else effects.of(key)
+
+        def needs(call: Call) -> Sequence[Term]:
+            return needed_pointers(run.program, call) if is_clean else ()
+
+        shared = [term for term in mentioned_objects(flat) if term not in flat.locals]
+        translator = Translator(flat, {t: objects.resolve(t.value) for t in shared}, effect, needs)
+        self.escaping = translator.escaping
+        repeating = set().union(*[loop.nodes for loop in self.root.loops.values()])
+        self.steps: list[list[Step]] = [
+            [step for edge in edges for step in translator.translate(edge, node in repeating)]
+            for node, edges in enumerate(flat.edges)
+        ]
+        formals = [p.register for p in flat.parameters] + ([flat.rest] if flat.rest else [])
+        self.start = INITIAL_STATE | dict(zip(formals, run.arguments, strict=True))
+        """The registers on entry."""
+        outputs = [r.register for r in flat.results] + ([flat.returned] if flat.returned else [])
+        at_ends = {EXIT: frozenset((*outputs, SHARED, HEAP, EVENTS)), HALT: frozenset((EVENTS,))}
+        self.live = solve_liveness(self.steps, _needs, at_ends)
+        """The registers that can still reach a branch, a check or an output, at each node."""
+
+    def modified(self, loop: Region) -> list[Term]:
+        """The registers that a loop carries from one iteration to the next."""
+        updates = (u for node in loop.nodes for step in self.steps[node] for u in step.updates)
+        return sorted({register for register, _ in updates} & self.live[loop.head], key=by_age)
+
+    def place(self, loop: Region) -> tuple[str, int]:
+        return self.steps[loop.head][0][-2:]
+
+
+def _needs(step: Step, after: frozenset[Term]) -> frozenset[Term]:
+    read = [step.condition, *[value for register, value in step.updates if register in after]]
+    for check in step.checks:
+        read += (
+            (check.address, check.size, HEAP) if isinstance(check, Reach) else (check.condition,)
+        )
+    kept = after.difference([register for register, _ in step.updates]) if step.updates else after
+    return kept.union(*map(registers_in, read))
+
+
+def prepare(
+    problem: Problem, policies: Iterable[Policy], effects: Effects, devirtualise: bool = False
+) -> list[Flow]:
+    """A flow for each of the problem's preconditions, then for each of its runs."""
+    runs = (*problem.requires, *problem.runs)
+    flows = [
+        _prepare_run(problem, index, run, policy, effects, devirtualise)
+        for index, (run, policy) in enumerate(zip(runs, policies, strict=True))
+    ]
+    _apply_initialisers(flows)
+    if problem.refinement:
+        promised = {p.register for p in problem.inputs if p.restrict and p.register.sort is POINTER}
+        marked = {pointer: apply(memory.RESTRICTED, POINTER, pointer) for pointer in promised}
+        for flow in flows:
+            flow.start = {name: substitute(value, marked) for name, value in flow.start.items()}
+    return flows
+
+
+def _prepare_run(
+    problem: Problem, index: int, run: Run, policy: Policy, effects: Effects, devirtualise: bool
+) -> Flow:
+    flat = flatten(run.program, run.function, policy)
+    if devirtualise and any(a.callee.op != "object" for a in _calls(flat)):
+        survey = Objects(run.program, index, problem.differs)
+        for term in mentioned_objects(flat):
+            if term not in flat.locals:
+                survey.resolve(term.value)
+        targets = list(survey.functions)[:_MOST_TARGETS]
+        flat = flatten(run.program, run.function, policy._replace(targets=targets))
+    if policy.fuses:
+        fuse_first_pair(flat)
+    # A changed function's address is harmless unless something opaque could call it.
+    may_call_back = problem.is_part or any(
+        call.callee.op != "object" or effects.of(call.callee.value) >= Effect.ANYTHING
+        for call in _calls(flat)
+    )
+
+    def distinct(key: str) -> bool:
+        is_function = run.program.variable(key) is None
+        return (may_call_back or not is_function) and problem.differs(key)
+
+    is_clean = problem.refinement and index == len(problem.requires)
+    return Flow(run, flat, Objects(run.program, index, distinct), effects, is_clean)
+
+
+def _calls(function: Function) -> list[Call]:
+    return [action for action in function.actions() if isinstance(action, Call)]
+
+
+def _apply_initialisers(flows: Sequence[Flow]) -> None:
+    """Mutable globals are inputs; where their initialisers differ, so is each version's own."""
+    if len({id(flow.run.program) for flow in flows}) == 1:
+        return
+    done: set[str] = set()
+    while keys := sorted({key for flow in flows for key in flow.objects.mutable} - done):
+        done.update(keys)
+        for key in keys:
+            users = [flow for flow in flows if key in flow.objects.mutable]
+            images = [_initial_contents(flow, key) for flow in users]
+            if len(set(images)) > 1:
+                for flow, image in zip(users, images, strict=True):
+                    target, before = flow.objects.mutable[key], flow.start[SHARED]
+                    if image:
+                        initial = memory.copy(before, target, target.args[0], image, NULL)
+                        flow.start[SHARED] = ite(AT_START, initial, before)
+
+
+def _initial_contents(flow: Flow, key: str) -> Term | None:
+    variable = flow.run.program.variable(key)
+    image: Image | None = variable.image if variable else None
+    return flow.objects.contents(image) if image else None
