@@ -15,10 +15,10 @@ from time import process_time
 
 from comparison import compare
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.engines.prover import Prover
-from gitverify.errors import OutOfTime
+from gitverify.errors import OutOfEffort
 from gitverify.kernel.product import Product, Unproved
 from gitverify.semantics.symbolic.flow import prepare
 from gitverify.semantics.symbolic.inline import Policy
@@ -30,13 +30,13 @@ from pair_files import PAIRS, versions_of
 def measure(name: str, aligns: bool, seconds: float) -> tuple[bool, float]:
     with versions_of(PAIRS[name]["old"], PAIRS[name]["new"]) as versions:
         problem = versions.problem(*versions.functions("f", "f"), lambda key: key == "f")
-        start, deadline = process_time(), Deadline(seconds)
+        start, effort = process_time(), Effort(seconds)
         if aligns:
-            proved = Prover(problem, versions.effects).thoroughly(deadline) is not None
+            proved = Prover(problem, versions.effects).thoroughly(effort) is not None
             return proved, process_time() - start
-        with suppress(Unproved, OutOfTime):
+        with suppress(Unproved, OutOfEffort):
             policy = Policy(lambda key: key != "f", loop_tail_calls=False)
-            product = Product(problem, prepare(problem, [policy] * 2, versions.effects), deadline)
+            product = Product(problem, prepare(problem, [policy] * 2, versions.effects), effort)
             product.execute(Lockstep(Tactic(alignment=None, patient=False)))
             product.conclude()
             return True, process_time() - start

@@ -14,7 +14,7 @@ from time import process_time
 
 from comparison import compare
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.horn import Horn
 from gitverify.kernel.horn import Certificate
 from gitverify.schedule.compare import codebases_of
@@ -44,12 +44,12 @@ def measure(name: str, pairing: bool, seconds: float) -> tuple[bool, float]:
     with tempfile.TemporaryDirectory() as scratch:
         request = Request()
         versions = Versions(
-            codebases_of(change, request, Path(scratch)), change.files, request, Deadline(60)
+            codebases_of(change, request, Path(scratch)), change.files, request, Effort(60)
         )
         versions.impact.find("f")
         problem = versions.problem(*versions.functions("f", "f"), lambda key: True)
         start = process_time()
-        found = Horn(problem, versions.effects, pairing).solve(Deadline(seconds))
+        found = Horn(problem, versions.effects, pairing).solve(Effort(seconds))
         return isinstance(found, Certificate), process_time() - start
 
 

@@ -21,8 +21,9 @@ from functools import partial
 from pathlib import Path
 from time import process_time
 
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.git.repository import Repository
 from gitverify.git.revisions import committed
 from gitverify.program.codebase import Codebase
@@ -110,7 +111,7 @@ def verification(task: Task, under_condition: bool) -> float:
         [revision] = committed(Repository(), "HEAD")
         change, settings = revision.change, load_settings([revision.change.new])
         old, new = (
-            Codebase(tree, Toolchain(("cc",)), settings, None, Path(scratch))
+            Codebase(Build(tree, Toolchain(("cc",)), settings, None, Path(scratch)))
             for tree in (change.old, change.new)
         )
         old.unit("a.c"), new.unit("a.c")
@@ -119,7 +120,7 @@ def verification(task: Task, under_condition: bool) -> float:
             PropertyTask(settings.property[0], new, old, Request(settings, jobs=2), changed)
         )
         start = process_time()
-        outcomes = check.outcomes(check.stages[0][0], Deadline(120))
+        outcomes = check.outcomes(check.stages[0][0], Effort(120))
         assert any(outcome.truth is Truth.HOLDS for outcome in outcomes)
         return process_time() - start
 

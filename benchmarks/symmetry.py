@@ -24,8 +24,9 @@ from pathlib import Path
 from time import process_time
 from typing import NamedTuple
 
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
 from gitverify.engines.symmetry import pruned
@@ -102,7 +103,7 @@ def prove(ensures: str, way: Way, folder: Path) -> list[Product]:
         requires=f"0 <= rounds && rounds <= {ROUNDS}",
         ensures=ensures,
     )
-    codebase = Codebase(FolderTree(folder), Toolchain(("cc",)), Settings(), None, folder)
+    codebase = Codebase(Build(FolderTree(folder), Toolchain(("cc",)), Settings(), None, folder))
     [claim] = claims(declared, codebase, None)
     # Without the split, one product of all the runs proves all the conjuncts.
     whole = claim.clauses[-1].problem._replace(
@@ -111,11 +112,11 @@ def prove(ensures: str, way: Way, folder: Path) -> list[Product]:
     parts = [clause.problem for clause in claim.separately] if way.splits else []
     products = []
     for problem in parts or [whole]:
-        deadline = Deadline(20)
+        effort = Effort(20)
         if way.breaks:
-            problem = pruned(problem, claim.objects, claim.effects, deadline)
+            problem = pruned(problem, claim.objects, claim.effects, effort)
         policies = [Policy(lambda key: False)] * (len(problem.requires) + len(problem.runs))
-        product = Product(problem, prepare(problem, policies, claim.effects), deadline)
+        product = Product(problem, prepare(problem, policies, claim.effects), effort)
         product.execute(Lockstep(Tactic()) if way.synchrony else Unroll(ROUNDS))
         product.conclude()
         products.append(product)
@@ -137,7 +138,7 @@ def cases(results: Sequence[Term], known: Term) -> int:
         return 1
     count = 0
     for outcome, taken in ((TRUE, branch), (FALSE, not_(branch))):
-        status = solve(and_(known, taken), Deadline(20), Care.VALUES).status
+        status = solve(and_(known, taken), Effort(20), Care.VALUES).status
         if status == "unknown":
             sys.exit("the solver could not count the sub-problems")
         if status == "sat":

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gitverify.deadline import Deadline
-from gitverify.errors import OutOfTime
+from gitverify.effort import Effort
+from gitverify.errors import OutOfEffort
 from gitverify.schedule.compare import codebases_of
 from gitverify.schedule.ladder import HOPELESS, Ladder
 from gitverify.schedule.request import Request
@@ -72,7 +72,7 @@ def versions_of(
     with TemporaryDirectory() as scratch:
         request = Request(Settings())
         yield Versions(
-            codebases_of(change, request, Path(scratch)), change.files, request, Deadline(_PATIENCE)
+            codebases_of(change, request, Path(scratch)), change.files, request, Effort(_PATIENCE)
         )
 
 
@@ -83,9 +83,9 @@ def judge(versions: Versions, name: str, plan: str, seconds: float) -> FunctionV
     ladders: dict[str, Ladder] = {}
     for verifier, rung in PLANS[plan] if edit else ():
         versions.request = versions.request._replace(verifier=verifier)
-        ladder = ladders.setdefault(verifier, Ladder(versions, edit, Deadline(_PATIENCE)))
-        with suppress(OutOfTime):
-            for verdict in ladder.climb(rung, Deadline(seconds)):
+        ladder = ladders.setdefault(verifier, Ladder(versions, edit, Effort(_PATIENCE)))
+        with suppress(OutOfEffort):
+            for verdict in ladder.climb(rung, Effort(seconds)):
                 if verdict.verdict is not Verdict.UNKNOWN or verdict.method == HOPELESS:
                     return verdict
     return undecided

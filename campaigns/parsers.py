@@ -21,6 +21,7 @@ from random import Random
 from typing import NamedTuple
 
 from gitverify.app.records import from_line
+from gitverify.build.build import Build
 from gitverify.build.directives import SourceFile
 from gitverify.build.preprocess import Output
 from gitverify.build.toolchain import Toolchain
@@ -119,7 +120,9 @@ def _project() -> tuple[Codebase, tempfile.TemporaryDirectory[str]]:
     folder = tempfile.TemporaryDirectory()
     root = Path(folder.name)
     (root / "a.c").write_text(_SUBJECT)
-    return Codebase(FolderTree(root), Toolchain(("cc",)), Settings(), None, root / "runs"), folder
+    return Codebase(
+        Build(FolderTree(root), Toolchain(("cc",)), Settings(), None, root / "runs")
+    ), folder
 
 
 def properties(text: str) -> None:

@@ -13,7 +13,7 @@ from campaigns.generator import Generator, Pair
 from campaigns.judging import Score, versions_of
 from campaigns.native import CLEAN, EXHAUSTED, Oracle, Subject, Trial, output_of
 from campaigns.verdicts import named, run_natively
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.bounded import Unroll
 from gitverify.errors import Unsupported
 from gitverify.ir.integers import eq
@@ -87,7 +87,7 @@ def _solved(versions: Versions, name: str, trial: Trial, seconds: float) -> dict
     for row, (printer, reading) in _READINGS.items():
         answers = []
         for ensures in (not_(is_native), is_native):
-            run = Product(problem._replace(ensures=ensures), flows, Deadline(60))
+            run = Product(problem._replace(ensures=ensures), flows, Effort(60))
             run.execute(Unroll(8))
             answers.append(ask(printer(reading), [run.violation()], (), seconds))
         allows, strays = answers

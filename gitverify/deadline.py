@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from time import monotonic
 
-from gitverify.errors import OutOfTime
+from gitverify.errors import OutOfEffort
 
 
 class Deadline:
@@ -31,4 +31,6 @@ class Deadline:
 
     def check(self) -> None:
         if monotonic() >= self.end:
-            raise OutOfTime
+            raise OutOfEffort
+
+    is_spent = passed

@@ -218,6 +218,6 @@ def _parse(content: bytes) -> Settings:
         if fault["type"] == "unexpected_keyword_argument":
             known = ", ".join(each.name for each in fields(_TABLES[top] if below else Settings))
             raise UsageError(f"{where}: unknown key `{key}`; the keys are {known}") from None
-        cause = fault["msg"].removeprefix("Value error, ")
+        reason = fault["msg"].removeprefix("Value error, ")
         about = "" if name and key == top else f"`{key}`: "
-        raise UsageError(f"{where}: {about}{cause}") from None
+        raise UsageError(f"{where}: {about}{reason}") from None

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
+from gitverify.errors import Cause
+
 
 class Verdict(StrEnum):
     EQUIVALENT = "equivalent"
@@ -74,6 +76,8 @@ class FunctionVerdict:
     witness: Witness | None = None
     old_name: str | None = None
     old_file: str | None = None
+    cause: Cause | None = None
+    """For `unknown`."""
     cause_at: Place | None = None
     established: str | None = None
     """For `unknown`: the bound reached and the runs tried."""
@@ -103,6 +107,7 @@ class Grounds:
     evidence: list[str] = field(default_factory=list)
     """Lines to show as they are: the result of each run, a path, a ranking function."""
     remarks: list[str] = field(default_factory=list)
+    cause: Cause | None = None
     cause_at: Place | None = None
     established: str | None = None
     remedy: str | None = None

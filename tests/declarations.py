@@ -4,7 +4,7 @@ import json
 
 from projects import codebase_of
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.schedule.properties.checking import Check, run_checks
 from gitverify.schedule.properties.task import Task
 from gitverify.schedule.request import Request
@@ -25,5 +25,5 @@ def outcome(scratch, source, parent=None, request=None, **keys):
     check = Check(
         Task(PropertySettings(name="p", file="a.c", **keys), new, old, request or Request())
     )
-    run_checks([check], Deadline(30), lambda *_: None)
+    run_checks([check], Effort(30), lambda *_: None)
     return check.outcome

@@ -2,7 +2,7 @@
 
 from programs import program
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.fuzz import Fuzzer
 from gitverify.ir.problem import equivalence
 from gitverify.kernel.confirmation import confirm
@@ -11,7 +11,7 @@ HEADERS = "".join(f"#include <{name}.h>\n" for name in ("assert", "stdlib", "str
 PATIENT = 60
 
 
-class AfterRuns(Deadline):
+class AfterRuns(Effort):
     """Passes once a fuzzer has made some runs, so that no test depends on the machine's speed."""
 
     def __init__(self, fuzzer, runs):
@@ -20,7 +20,7 @@ class AfterRuns(Deadline):
         self.runs = fuzzer.runs + runs
 
     @property
-    def passed(self):
+    def is_spent(self):
         return self.fuzzer.runs >= self.runs
 
 
@@ -32,7 +32,7 @@ def problem(old, new, shared=""):
 def search(question, runs=1500):
     fuzzer = Fuzzer(question)
     for case in fuzzer.search(AfterRuns(fuzzer, runs)):
-        if found := confirm(question, case, Deadline(PATIENT)):
+        if found := confirm(question, case, Effort(PATIENT)):
             return found
     return None
 
@@ -54,4 +54,4 @@ def mend(old, new, shared=""):
     fuzzer = Fuzzer(question)
     assert not list(fuzzer.search(AfterRuns(fuzzer, 200)))
     case = fuzzer.mended(AfterRuns(fuzzer, 200))
-    return case and confirm(question, case, Deadline(PATIENT))
+    return case and confirm(question, case, Effort(PATIENT))

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.schedule.compare import codebases_of
 from gitverify.schedule.ladder import Ladder
 from gitverify.schedule.request import Request
@@ -47,12 +47,12 @@ def versions_of(old, new, verifier="auto", **settings):
     request = Request(Settings(**settings), function="f", verifier=verifier)
     with tempfile.TemporaryDirectory() as scratch:
         yield Versions(
-            codebases_of(change, request, Path(scratch)), change.files, request, Deadline(60)
+            codebases_of(change, request, Path(scratch)), change.files, request, Effort(60)
         )
 
 
 def climb(old, new, rungs, seconds, verifier="auto", **settings):
     """The last verdict of some rungs of the ladder, in this process."""
     with versions_of(old, new, verifier, **settings) as versions:
-        ladder = Ladder(versions, versions.impact.find("f")[0], Deadline(60))
-        return [*ladder.climb(rungs, Deadline(seconds))][-1]
+        ladder = Ladder(versions, versions.impact.find("f")[0], Effort(60))
+        return [*ladder.climb(rungs, Effort(seconds))][-1]

@@ -2,8 +2,9 @@
 
 import json
 
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.impact.impact import Impact
 from gitverify.program.codebase import Codebase
 from gitverify.schedule.compare import codebases_of
@@ -31,11 +32,13 @@ class Files:
 def codebase_of(files, scratch, compiler="cc", generated=None, **settings):
     generated = Files(generated) if generated else None
     return Codebase(
-        Files(files),
-        TOOLCHAINS[compiler],
-        from_json(Settings, json.dumps(settings)),
-        generated,
-        scratch,
+        Build(
+            Files(files),
+            TOOLCHAINS[compiler],
+            from_json(Settings, json.dumps(settings)),
+            generated,
+            scratch,
+        )
     )
 
 
@@ -50,7 +53,7 @@ def impact_of(before, changes, scratch, paths=(), renamed=None, seconds=60, **se
         if path not in {*renamed, *renamed.values()}
     ]
     old, new = (codebase_of(side, scratch, **settings) for side in (before, after))
-    return Impact(old, new, files, paths, Deadline(seconds))
+    return Impact(old, new, files, paths, Effort(seconds))
 
 
 def versions_of(before, changes, scratch, **settings):
@@ -58,4 +61,4 @@ def versions_of(before, changes, scratch, **settings):
     files = [FileChange(path, path) for path in changes]
     change = Change(Files(before), Files({**before, **changes}), files)
     request = Request(from_json(Settings, json.dumps(settings)))
-    return Versions(codebases_of(change, request, scratch), change.files, request, Deadline(60))
+    return Versions(codebases_of(change, request, scratch), change.files, request, Effort(60))

@@ -7,7 +7,7 @@ from findings import PATIENT, problem, search
 from pair_files import versions_of
 from programs import program
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.guess import equalities
 from gitverify.engines.linearize.guards import find_guards
 from gitverify.ir.integers import add, bit_not, eq, lt, mul, sub
@@ -36,7 +36,7 @@ def is_proved(old, new, summarise):
     with versions_of(old, new) as versions, suppress(Unproved):
         question = versions.problem(*versions.functions("f", "f"), lambda key: True)
         flows = prepare(question, [Policy(lambda key: False)] * 2, versions.effects)
-        product = Product(question, flows, Deadline(PATIENT))
+        product = Product(question, flows, Effort(PATIENT))
         product.execute(strategy)
         product.conclude()
         return True
@@ -138,7 +138,7 @@ def test_a_rewrite():
     i, x, n = (var(name, U32) for name in "ixn")
 
     def agrees(claim, rewritten):
-        validator = Validator(Segments(graph, [guard.node], Deadline(PATIENT)), Deadline(PATIENT))
+        validator = Validator(Segments(graph, [guard.node], Effort(PATIENT)), Effort(PATIENT))
         validator.establish({cut: [claim] for cut in validator.invariants})
         lemma = eq(add(sub(x, mul(i, i)), i), rewritten.args[0])
         return validator.agree(guard.node, guard.term, rewritten, [lemma])
@@ -155,5 +155,5 @@ def test_a_witness(value, verdict):
     old, new = "int f(int x) { return 40 / x && x > 40; }", "int f(int x) { return !x || x == 40; }"
     question = problem(old, new)
     case = search(question).case.changing({("argument", 0): value})
-    finding = confirm(question, case, Deadline(PATIENT))
+    finding = confirm(question, case, Effort(PATIENT))
     assert (finding and finding.verdict) == verdict

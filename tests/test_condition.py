@@ -8,7 +8,7 @@ from programs import run
 from projects import codebase_of
 
 from gitverify.analysis.pair import GraphPair
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.export.automaton import assumption_automaton
 from gitverify.export.drawing import pair_as_dot, pair_drawings
 from gitverify.export.listing import listing
@@ -39,7 +39,7 @@ def compared(before, after, scratch, entry="f", requires=None):
     before, after = ({"a.c": s} if isinstance(s, str) else s for s in (before, after))
     old, new = codebase_of(before, scratch), codebase_of(after, scratch)
     files = [FileChange(path, path) for path in after if before[path] != after[path]]
-    impact = Impact(old, new, files, (), Deadline(60))
+    impact = Impact(old, new, files, (), Effort(60))
     new.focus_on(new.unit("a.c"))
     program = SourceProgram(new)
     subject = subject_of(program, program.function(entry), requires)

@@ -7,7 +7,7 @@ import pytest
 from findings import PATIENT, AfterRuns, finding, mend, problem, search
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines import conditions
 from gitverify.engines.fuzz import Fuzzer
 from gitverify.engines.fuzz.descent import descend
@@ -86,7 +86,7 @@ def test_code_that_cannot_run_is_named_and_ends_the_search():
     fuzzer = Fuzzer(problem(source % 1, source % 2))
     assert not list(fuzzer.search(AfterRuns(fuzzer, 5000)))
     assert fuzzer.runs < 1000
-    assert (fuzzer.obstacle.cause, fuzzer.obstacle.line) == ("asm cannot be run", 5)
+    assert (fuzzer.obstacle.reason, fuzzer.obstacle.line) == ("asm cannot be run", 5)
 
 
 def test_a_volatile_local_is_observable():
@@ -143,10 +143,10 @@ CONDITIONS = {
 
 
 def condition(old, new, monkeypatch):
-    monkeypatch.setattr(conditions, "SECONDS", PATIENT)
+    monkeypatch.setattr(conditions, "EFFORT", PATIENT)
     question = problem(old, new)
     effects = Effects([run.program for run in question.runs])
-    return conditions.when_it_differs(question, effects, search(question).case, Deadline(PATIENT))
+    return conditions.when_it_differs(question, effects, search(question).case, Effort(PATIENT))
 
 
 @pytest.mark.parametrize("words", CONDITIONS)

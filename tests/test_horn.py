@@ -6,7 +6,7 @@ import pytest
 from programs import program
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.horn import Horn
 from gitverify.engines.horn.pairing import Pairing, Plan, basics_of
 from gitverify.engines.horn.spacer import Translation
@@ -37,7 +37,7 @@ def compared(old, new, **settings):
 
 def solved(old, new, seconds=60, pairing=True, **settings):
     engine = Horn(*compared(old, new, **settings), pairing)
-    return engine.solve(Deadline(seconds)), engine.failure
+    return engine.solve(Effort(seconds)), engine.failure
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -101,7 +101,8 @@ def test_a_sum_in_another_order_is_said_to_risk_overflow():
     found, failure = solved(old, new, 4)
     assert found is None
     assert (
-        failure.cause == "the values agree, but it was not ruled out that the new version overflows"
+        failure.reason
+        == "the values agree, but it was not ruled out that the new version overflows"
     )
     assert isinstance(solved(old, new, integers="wrap")[0], Certificate)
 
@@ -139,7 +140,7 @@ def test_a_property_of_two_runs_under_an_assumption():
     ordered = Problem(inputs, runs, le(result(0, 0, I32), result(1, 0, I32)), refinement=False)
 
     def outcome(problem, seconds):
-        return Horn(problem, Effects([subject])).solve(Deadline(seconds))
+        return Horn(problem, Effects([subject])).solve(Effort(seconds))
 
     assert isinstance(outcome(ordered._replace(assumes=le(a, b)), 60), Certificate)
     assert not isinstance(outcome(ordered, 1), Certificate)
@@ -147,14 +148,14 @@ def test_a_property_of_two_runs_under_an_assumption():
 
 def test_spacer_finds_invariants_that_pass_the_check_with_no_guesses():
     system = System(*compared(SUM, SUM.replace("n + f(n - 1)", "f(n - 1) + n")))
-    deadline = Deadline(60)
-    pairing = Pairing(system, basics_of(system), Plan(), deadline)
+    effort = Effort(60)
+    pairing = Pairing(system, basics_of(system), Plan(), effort)
     empty = dict.fromkeys(pairing.clauses, Meaning(TRUE, TRUE))
     clauses = list(pairing.clauses.values())
     with pytest.raises(Unproved):
-        certify(pairing.query, clauses, empty, deadline)
-    found = Translation(pairing, empty, deadline).solve()
-    assert certify(pairing.query, clauses, found, deadline).invariants
+        certify(pairing.query, clauses, empty, effort)
+    found = Translation(pairing, empty, effort).solve()
+    assert certify(pairing.query, clauses, found, effort).invariants
 
 
 class TestChecker:
@@ -165,7 +166,7 @@ class TestChecker:
         self.system = System(
             *compared("int f(int n) { return 0; }", "int f(int n) { return f(n); }")
         )
-        self.query = Query(self.system, Deadline(60))
+        self.query = Query(self.system, Effort(60))
         (self.procedure,) = self.system.procedures.values()
 
     def certified(self, assumed, meaning):
@@ -174,7 +175,7 @@ class TestChecker:
         clause.fold(predicate, clause.unfold(clause.roots[0]))
         self.query.fold(predicate, self.query.roots)
         solution = {predicate: meaning(predicate.calls[0], predicate.slots[0])}
-        return certify(self.query, [clause], solution, Deadline(60))
+        return certify(self.query, [clause], solution, Effort(60))
 
     def returns_zero(self, call):
         return and_(is_clean(call), eq(self.procedure.results(call)[0], const(0, I32)))

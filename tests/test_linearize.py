@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from programs import program, run
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.linearize import has_nonlinear_guard, linearize, linearize_function
 from gitverify.engines.linearize.guards import find_guards
 from gitverify.ir.graph import Assign, Fault, operands
@@ -21,7 +21,7 @@ from gitverify.semantics.symbolic.scalars import scalar_graph
 
 def rewritten(source, integers="unbounded"):
     subject = program(source, integers=integers)
-    return subject, *linearize_function(subject.function("f"), Deadline(60))
+    return subject, *linearize_function(subject.function("f"), Effort(60))
 
 
 def same_runs(subject, function, inputs):
@@ -168,7 +168,7 @@ def test_an_even_multiple_proves_nothing_where_numbers_wrap():
     x, y = var("x", U32), var("y", U32)
     area = mul(x, y)
     for bits, follows in ((32, False), (0, True)):
-        known = Equations(bits, Deadline(60))
+        known = Equations(bits, Effort(60))
         known.assume(dict.fromkeys(expand(area, 32), 2))
         assert known.implies(expand(area, 32)) is follows
 
@@ -194,8 +194,8 @@ def test_random_loops_keep_their_runs():
 def validator_of(source, integers):
     function = program(source, integers=integers).function("f")
     (guard,) = find_guards(function)
-    segments = Segments(function, [guard.node], Deadline(60))
-    return Validator(segments, Deadline(60)), segments.cuts[-1], guard
+    segments = Segments(function, [guard.node], Effort(60))
+    return Validator(segments, Effort(60)), segments.cuts[-1], guard
 
 
 def test_the_validator_keeps_only_what_is_inductive():
@@ -234,7 +234,7 @@ def test_what_feeds_nothing_is_sliced_away():
     done, power = graph.globals["done"], graph.globals["power"]
 
     def actions(keep):
-        return list(linearize(graph, Deadline(60), keep)[0].function.actions())
+        return list(linearize(graph, Effort(60), keep)[0].function.actions())
 
     assert not any(is_nonlinear(term) for action in actions([done]) for term in operands(action))
     assert Assign(done, const(1, INTEGER)) in actions([done])
@@ -244,4 +244,4 @@ def test_what_feeds_nothing_is_sliced_away():
 
 def test_no_time_means_no_rewrite():
     function = program(CUBES).function("f")
-    assert [rewrite.linear for rewrite in linearize_function(function, Deadline(0))[1]] == [None]
+    assert [rewrite.linear for rewrite in linearize_function(function, Effort(0))[1]] == [None]

@@ -157,9 +157,9 @@ def test_swapped_operands_do_not_share_an_order():
         ('asm goto("" :::: out); out:;', "asm goto"),
     ],
 )
-def test_what_is_not_modelled_costs_only_its_function(body, cause):
+def test_what_is_not_modelled_costs_only_its_function(body, reason):
     subject = program(f"int good(void) {{ return 1; }}\nint f(int x) {{\n{body}\n}}")
-    with pytest.raises(Unsupported, match=cause) as raised:
+    with pytest.raises(Unsupported, match=reason) as raised:
         subject.function("f")
     assert (raised.value.file, raised.value.line) == ("a.c", 3)
     assert run(subject, "good") == 1

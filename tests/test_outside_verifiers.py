@@ -8,7 +8,7 @@ import pytest
 from programs import program
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.external.clauses import horn_clauses
 from gitverify.engines.external.definitions import PRESETS
 from gitverify.engines.external.process import Process
@@ -82,8 +82,8 @@ def test_a_c_verifier_proves_the_product_program(repo, name):
 )
 def test_a_tool_does_not_prove_the_product_of_versions_that_differ(name, old, new):
     portfolio = Portfolio(*compared(old, new), name)
-    assert portfolio.thoroughly(Deadline(30)) is None
-    assert "could not prove" in portfolio.failure.cause or "violation" in portfolio.failure.cause
+    assert portfolio.thoroughly(Effort(30)) is None
+    assert "could not prove" in portfolio.failure.reason or "violation" in portfolio.failure.reason
 
 
 @pytest.mark.parametrize("name", [SPACER])

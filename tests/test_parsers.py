@@ -39,4 +39,4 @@ def test_text_that_is_not_c_is_a_gap_and_no_mere_removal(tmp_path, compiler, dam
     old = {"a.c": "char *s = \"@{\";\nint g(void) { return '}'; }"}
     new = {"a.c": f'char *s = "`{{";\n{damaged}'}
     gaps = impact_of(old, new, tmp_path, compiler=compiler).gaps
-    assert [gap.line for gap in gaps if "not C" in gap.cause] == [2]
+    assert [gap.line for gap in gaps if "not C" in gap.reason] == [2]

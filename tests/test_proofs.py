@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 from pair_files import HEADERS, PAIRS, climb, versions_of
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.guess import equalities
 from gitverify.engines.prover import Prover
 from gitverify.ir.terms import FALSE
@@ -106,7 +106,7 @@ def test_a_strategy_cannot_smuggle_in_a_false_invariant():
         with versions_of(source.format("1 + 1"), source.format(step)) as versions:
             problem = versions.problem(*versions.functions("f", "f"), lambda key: True)
             flows = prepare(problem, [Policy(lambda key: False)] * 2, versions.effects)
-            product = Product(problem, flows, Deadline(PATIENT))
+            product = Product(problem, flows, Effort(PATIENT))
             product.execute(insisting)
             with nullcontext() if is_proved else pytest.raises(Unproved):
                 product.conclude()
@@ -149,7 +149,7 @@ def test_a_nonlinear_guard_is_rewritten_and_named():
     assert any("was read as `i < n`" in remark for remark in verdict.remarks)
     with versions_of(old, new) as versions:
         problem = versions.problem(*versions.functions("f", "f"), lambda key: True)
-        assert Prover(problem, versions.effects).thoroughly(Deadline(1)) is None
+        assert Prover(problem, versions.effects).thoroughly(Effort(1)) is None
 
 
 @pytest.mark.parametrize(("name", "version"), having("new"))

@@ -3,7 +3,7 @@
 import pytest
 
 from gitverify.analysis.reachability import components
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.ranking import Arc, rank_graph, rank_loop
 from gitverify.ir.integers import add, eq, lt, shr, sub
 from gitverify.ir.rewrite import Substitution
@@ -19,7 +19,7 @@ ZERO, ONE, UNIT = const(0, INTEGER), const(1, INTEGER), const(1, U32)
 
 def is_descent(guard, before, after, following):
     later = list(map(Substitution(following), after))
-    return solve(and_(guard, not_(falls(before, later))), Deadline(30)).status == "unsat"
+    return solve(and_(guard, not_(falls(before, later))), Effort(30)).status == "unsat"
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def is_descent(guard, before, after, following):
     ids=["linear", "lexicographic", "phased", "unsigned", "shift"],
 )
 def test_loops_that_end(guard, following, length):
-    rank = rank_loop(guard, following, Deadline(30))
+    rank = rank_loop(guard, following, Effort(30))
     assert len(rank) >= length
     assert is_descent(guard, rank, rank, following)
 
@@ -53,7 +53,7 @@ def test_loops_that_end(guard, following, length):
     ids=["conditional", "unbounded", "wrapping"],
 )
 def test_loops_that_may_not_end(guard, following):
-    assert rank_loop(guard, following, Deadline(30)) is None
+    assert rank_loop(guard, following, Effort(30)) is None
 
 
 def test_each_node_may_have_a_function_of_its_own():
@@ -61,7 +61,7 @@ def test_each_node_may_have_a_function_of_its_own():
         Arc("test", "back", lt(ZERO, X), {X: add(X, ONE)}),
         Arc("back", "test", TRUE, {X: sub(X, const(2, INTEGER))}),
     ]
-    ranks = rank_graph(arcs, Deadline(30))
+    ranks = rank_graph(arcs, Effort(30))
     assert all(is_descent(a.guard, ranks[a.source], ranks[a.target], a.following) for a in arcs)
 
 

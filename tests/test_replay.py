@@ -7,7 +7,7 @@ import pytest
 from findings import PATIENT, finding, problem, search
 from programs import program
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.integers import eq
 from gitverify.ir.problem import equivalence, result
 from gitverify.ir.sorts import I32
@@ -179,6 +179,6 @@ def test_a_model_becomes_a_case():
     )
     arguments, addresses = {"p": 0x5004, "q": 1 << 40}, {"table": 0x5000}
     model = FlatModel(arguments, {0x5004: 9, 1 << 40: 31337}, addresses)
-    found = confirm(question, case_from_model(question, model), Deadline(PATIENT))
+    found = confirm(question, case_from_model(question, model), Effort(PATIENT))
     assert found.witness.inputs == {"p": "table + 1", "table[1]": "1", "*q": "31337"}
     assert case_from_model(question, FlatModel({"p": 0, "q": 0}, {}, addresses)) is None

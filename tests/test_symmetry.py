@@ -7,7 +7,7 @@ from programs import program
 from projects import codebase_of
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.symmetry import candidates, pruned
 from gitverify.ir.problem import equivalence
@@ -37,9 +37,9 @@ def claim_of(scratch, source, forall, ensures, requires=None):
 
 def is_true(problem, effects):
     policies = [Policy(lambda key: False)] * (len(problem.requires) + len(problem.runs))
-    product = Product(problem, prepare(problem, policies, effects), Deadline(30))
+    product = Product(problem, prepare(problem, policies, effects), Effort(30))
     product.execute(Unroll(1))
-    return {"unsat": True, "sat": False}[solve(product.violation(), Deadline(30)).status]
+    return {"unsat": True, "sat": False}[solve(product.violation(), Effort(30)).status]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def is_true(problem, effects):
 def test_how_many_symmetries_there_are(tmp_path, forall, requires, ensures, count):
     claim = claim_of(tmp_path, SOURCE, forall, ensures, requires)
     symmetries = Symmetries(claim.clauses[0].problem, claim.objects, claim.effects)
-    assert sum(symmetries.holds(each, Deadline(30)) for each in candidates(symmetries)) == count
+    assert sum(symmetries.holds(each, Effort(30)) for each in candidates(symmetries)) == count
 
 
 def test_the_check_refuses_what_the_graph_would_not_suggest(tmp_path):
@@ -67,8 +67,8 @@ def test_the_check_refuses_what_the_graph_would_not_suggest(tmp_path):
     problem = claim.clauses[0].problem
     a, b = (each.register for each in problem.inputs)
     symmetries = Symmetries(problem, [], claim.effects)
-    assert not symmetries.holds({a: b, b: a}, Deadline(30))
-    assert not symmetries.holds({a: b}, Deadline(30))
+    assert not symmetries.holds({a: b, b: a}, Effort(30))
+    assert not symmetries.holds({a: b}, Effort(30))
 
 
 @pytest.mark.parametrize(("other", "is_pruned"), [("(a & 3) & b", True), ("a & 3", False)])
@@ -76,7 +76,7 @@ def test_an_equivalence_is_pruned_only_if_both_versions_are_symmetric(other, is_
     bodies = "(a < 5) ^ (b < 5)", other
     versions = [program(f"int f(int a, int b) {{ return {body}; }}") for body in bodies]
     problem = equivalence(*[(each, each.function("f")) for each in versions], lambda key: True)
-    assert (pruned(problem, [], Effects(versions), Deadline(30)).assumes is not TRUE) == is_pruned
+    assert (pruned(problem, [], Effects(versions), Effort(30)).assumes is not TRUE) == is_pruned
 
 
 def random_comparator(choose):
@@ -108,7 +108,7 @@ def test_pruning_never_changes_a_verdict(tmp_path):
         source = random_comparator(choose)
         claim = claim_of(tmp_path, source, forall, ensures, requires)
         [(problem, _)] = claim.clauses
-        smaller = pruned(problem, claim.objects, claim.effects, Deadline(30))
+        smaller = pruned(problem, claim.objects, claim.effects, Effort(30))
         truth = is_true(problem, claim.effects)
         assert is_true(smaller, claim.effects) == truth, (source, requires, ensures)
         seen.add((truth, smaller.assumes is not TRUE))

@@ -7,7 +7,7 @@ from declarations import table
 from kripke import Sample
 from programs import program
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.temporal.search import Search
 from gitverify.errors import Unsupported, UsageError
 from gitverify.ir import ctl
@@ -29,7 +29,7 @@ def outcome(body, formula, integers="unbounded", head=HEAD, seconds=30):
     codebase = program(f"{head}void run(int a) {{\n{body}\n}}\n", integers=integers).codebase
     keys = {"preset": formula} if formula == "terminates" else {"ctl": formula}
     declared = PropertySettings(name="p", file="a.c", function="run", **keys)
-    [found] = check(Task(declared, codebase, None, Request()), Deadline(seconds))
+    [found] = check(Task(declared, codebase, None, Request()), Effort(seconds))
     return found
 
 
@@ -47,8 +47,8 @@ def test_it_agrees_with_explicit_model_checking(seed):
     sample = Sample(Random(seed))
     text, points = sample.formula(3)
     search = search_for(sample.source, text)
-    walked = search.by_walks(Deadline(30))
-    assert search.by_abstraction(Deadline(30)).holds == (sample.start in points)
+    walked = search.by_walks(Effort(30))
+    assert search.by_abstraction(Effort(30)).holds == (sample.start in points)
     assert walked is None or walked.holds == (sample.start in points)
 
 
@@ -215,10 +215,10 @@ def _forgeries(certificate):
 def test_the_checker_refuses_each_damaged_certificate():
     text = "AG(EF(x <= 0))"
     search = search_for(HEAD + "int main() { x = pick(); while (x > 0) if (pick()) x--; }", text)
-    system, certificate = search.system, search.by_abstraction(Deadline(30)).certificate
+    system, certificate = search.system, search.by_abstraction(Effort(30)).certificate
     claim = claim_for(system, ctl.parse(text))
-    assert certifies(system, claim, certificate, Deadline(30))
-    verdicts = [certifies(system, claim, each, Deadline(30)) for each in _forgeries(certificate)]
+    assert certifies(system, claim, certificate, Effort(30))
+    verdicts = [certifies(system, claim, each, Effort(30)) for each in _forgeries(certificate)]
     assert len(verdicts) > 10
     assert not any(verdicts)
 

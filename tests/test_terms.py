@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir import floats, integers, memory
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import BOOL, F32, F64, I8, I32, I64, POINTER, U8, U32, U64, integer
@@ -144,7 +144,7 @@ def test_loads_see_the_bytes_that_were_written():
         (at, address), sort = somewhere(), random.choice(widths)
         expected = const(int.from_bytes(model[at : at + sort.size], "little"), sort)
         right = integers.eq(memory.load(state, address, sort), expected)
-        assert solve(and_(*pinned, not_(right)), Deadline(20)).status == "unsat", seed
+        assert solve(and_(*pinned, not_(right)), Effort(20)).status == "unsat", seed
 
 
 def test_stores_that_may_alias_keep_their_order():
@@ -157,9 +157,9 @@ def test_stores_that_may_alias_keep_their_order():
     field = integers.offset(p, 4)
     assert both((p, one), (field, two)) is both((field, two), (p, one))
     differ = not_(integers.eq(both((p, one), (q, two)), both((q, two), (p, one))))
-    assert solve(differ, Deadline(20)).status == "sat"
+    assert solve(differ, Effort(20)).status == "sat"
     far = integers.eq(q, integers.offset(p, 4))
-    assert solve(and_(differ, far), Deadline(20)).status == "unsat"
+    assert solve(and_(differ, far), Effort(20)).status == "unsat"
 
 
 @pytest.mark.parametrize("sort", [F32, F64])
@@ -181,7 +181,7 @@ def test_float_identities_are_exact(sort):
 def test_adding_zero_is_no_identity():
     x = var("x", F64)
     differs = not_(integers.eq(floats.add(x, floats.number(0.0, F64)), x))
-    assert repr(solve(differs, Deadline(20), wanted=[x]).values[x]) == "-0.0"
+    assert repr(solve(differs, Effort(20), wanted=[x]).values[x]) == "-0.0"
 
 
 def test_contradictions_fold():

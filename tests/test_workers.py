@@ -55,9 +55,9 @@ def test_jobs_run_in_order_and_may_be_added_while_reading():
 
 
 def test_each_way_of_dying_has_its_cause():
-    assert items_of(lambda: [1 // 0])[0].cause.startswith("ZeroDivisionError")
-    assert "signal 9" in items_of(lambda: os.kill(os.getpid(), signal.SIGKILL))[0].cause
-    assert "pickle" in items_of(lambda: [lambda: 0])[0].cause
+    assert items_of(lambda: [1 // 0])[0].reason.startswith("ZeroDivisionError")
+    assert "signal 9" in items_of(lambda: os.kill(os.getpid(), signal.SIGKILL))[0].reason
+    assert "pickle" in items_of(lambda: [lambda: 0])[0].reason
 
     def hoard():
         yield len(held := b"x" * (64 << 20))

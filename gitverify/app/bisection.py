@@ -13,7 +13,7 @@ from gitverify.app.gate import Status, property_status, worst
 from gitverify.app.judging import Progress
 from gitverify.build.layout import Layout
 from gitverify.build.toolchain import Toolchain
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.git.revisions import Revision
 from gitverify.program.index import TextSearch
 from gitverify.schedule.compare import compare
@@ -68,9 +68,9 @@ class Bisection:
     def _report(self, revision: Revision) -> CommitReport:
         request, change = self._request, revision.change
         report = CommitReport(revision.old, revision.new, revision.subject)
-        deadline = Deadline(request.budget)
+        effort = Effort(request.budget)
         if not request.settings.property:
-            functions = compare(change, request, deadline, self._progress, if_affected=True)
+            functions = compare(change, request, effort, self._progress, if_affected=True)
             return report._replace(functions=functions)
-        verdicts = recheck(change, request.settings, request, deadline, self._progress, True)
+        verdicts = recheck(change, request.settings, request, effort, self._progress, True)
         return report._replace(properties=verdicts)

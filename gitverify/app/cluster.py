@@ -111,12 +111,12 @@ class _Cluster:
         if isinstance(outcome, UsageError):
             return step, outcome
         if isinstance(outcome, Exception):
-            cause = f"its worker failed ({type(outcome).__name__}: {outcome})"
+            reason = f"its worker failed ({type(outcome).__name__}: {outcome})"
         elif holds(outcome.basis, step.revision.change):
             return step, outcome
         else:
-            cause = "its worker had other system headers, or lacked a file"
-        self._warn(f"{(step.revision.new or 'the change')[:7]} is verified here, since {cause}")
+            reason = "its worker had other system headers, or lacked a file"
+        self._warn(f"{(step.revision.new or 'the change')[:7]} is verified here, since {reason}")
         return step, _in_a_fork(lambda: step.verify(step.request.jobs, quietly))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gitverify.analysis.pair import GraphPair
 from gitverify.c.tokens import LITERAL
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.export.drawing import pair_drawings
 from gitverify.impact.edits import Edit
@@ -37,27 +37,27 @@ def exhibits(
     change: Change, request: Request, shown: Sequence[Name] | None = None
 ) -> dict[Name, Exhibit]:
     """Of the first of `shown`, or else of every edit. Drawing has a budget of its own."""
-    deadline = Deadline(request.budget)
+    effort = Effort(request.budget)
     try:
         # Workers that end with the budget must leave time to hand over the other drawings.
-        return contained(lambda _: _exhibits(change, request, shown, deadline.share(0.9)), deadline)
+        return contained(lambda _: _exhibits(change, request, shown, effort.share(0.9)), effort)
     except Stopped:
         return {}
 
 
 def _exhibits(
-    change: Change, request: Request, shown: Sequence[Name] | None, deadline: Deadline
+    change: Change, request: Request, shown: Sequence[Name] | None, effort: Effort
 ) -> dict[Name, Exhibit]:
     found: dict[Name, Exhibit] = {}
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         versions = Versions(
-            codebases_of(change, request, Path(scratch)), change.files, request, deadline
+            codebases_of(change, request, Path(scratch)), change.files, request, effort
         )
         impact = versions.impact
         listed = impact.edits if request.function is None else impact.find(request.function)
         edits = {(edit.file, edit.name): edit for edit in listed}
         wanted = edits if shown is None else [name for name in shown if name in edits][:_MOST_SHOWN]
-        with Workers(request.jobs, deadline) as workers:
+        with Workers(request.jobs, effort) as workers:
             names = {workers.submit(partial(_exhibit, versions, edits[n])): n for n in wanted}
             for handle, item in workers.results():
                 if isinstance(item, Exhibit):

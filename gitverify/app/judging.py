@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gitverify.app import host
 from gitverify.app.readings import Reading, journal_of
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import UsageError
 from gitverify.schedule.request import Request
 from gitverify.settings import FILE_NAME, Settings, load_settings
@@ -45,29 +45,29 @@ class Task(NamedTuple):
     before: Settings | None
     """The parent's settings, if any property could have one."""
 
-    def judge(self, deadline: Deadline, progress: Progress) -> Judgement:
+    def judge(self, effort: Effort, progress: Progress) -> Judgement:
         change, request = self.change, self.request
         functions: list[FunctionVerdict] = []
         properties: list[PropertyVerdict] = []
         if self.before:
             from gitverify.schedule.properties.guard import recheck
 
-            share = deadline.share(_PROPERTIES_SHARE if self.compares else 1)
+            share = effort.share(_PROPERTIES_SHARE if self.compares else 1)
             properties = recheck(change, self.before, request, share, progress)
         if self.compares:
             from gitverify.schedule.compare import compare
 
-            functions = compare(change, request, deadline, progress)
+            functions = compare(change, request, effort, progress)
         functions.sort(key=lambda f: (WORST_FIRST.index(f.verdict), f.file, f.line, f.name))
         for function in functions:
             _quote_source(function, change.new)
-        return Judgement(functions, properties, deadline.left)
+        return Judgement(functions, properties, effort.left)
 
     def judge_with_basis(
-        self, compiler: host.Compiler, deadline: Deadline, progress: Progress
+        self, compiler: host.Compiler, effort: Effort, progress: Progress
     ) -> Judgement:
         with journal_of(self.change) as journal:
-            judgement = self._replace(change=journal.change).judge(deadline, progress)
+            judgement = self._replace(change=journal.change).judge(effort, progress)
             readings, names = journal.read_back()
         folders = dict.fromkeys(compiler.folders)
         # Any word of the compiler's command may be the operand of -include.

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitverify.analysis.liveness import registers_in
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
 from gitverify.c.operands import Operand, operands_near
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.linearize.guards import Guard, find_guards, is_temporary, without_temporaries
 from gitverify.engines.linearize.rewriting import Rewrite, prove
 from gitverify.errors import Unsupported, UsageError
@@ -88,7 +89,7 @@ class _File:
         self._toolchain, self._scratch = toolchain, scratch
         # Latin-1 gives every byte back as it was.
         self.text = (tree.read(path) or b"").decode("latin-1")
-        codebase = Codebase(tree, toolchain, request.settings, tree, scratch)
+        codebase = Codebase(Build(tree, toolchain, request.settings, tree, scratch))
         self._unit = codebase.unit(path)
         codebase.focus_on(self._unit)
         self._program = SourceProgram(codebase)
@@ -118,16 +119,16 @@ class _File:
 
 
 def linearize_file(
-    tree: Tree, path: str, request: Request, deadline: Deadline, with_edits: bool
+    tree: Tree, path: str, request: Request, effort: Effort, with_edits: bool
 ) -> Listing:
-    return contained(partial(_linearize_file, tree, path, request, deadline, with_edits), deadline)
+    return contained(partial(_linearize_file, tree, path, request, effort, with_edits), effort)
 
 
 def _linearize_file(
     tree: Tree,
     path: str,
     request: Request,
-    deadline: Deadline,
+    effort: Effort,
     with_edits: bool,
     progress: Progress,
 ) -> Listing:
@@ -142,21 +143,19 @@ def _linearize_file(
         progress(0, len(names), path)
         found: dict[str, list[Finding]] = {}
         skipped: dict[str, str] = {}
-        with Workers(request.jobs, deadline) as workers:
+        with Workers(request.jobs, effort) as workers:
             workers.submit(partial(_survey, file, names))
             for _, item in workers.results():
                 if isinstance(item, Finished):
                     unseen = [name for name in names if name not in found and name not in skipped]
-                    skipped |= dict.fromkeys(unseen, item.cause or "")
+                    skipped |= dict.fromkeys(unseen, item.reason or "")
                 elif isinstance(item[1], str):
                     skipped[item[0]] = item[1]
                 else:
                     found[item[0]] = item[1]
             wanted = [name for name in found if found[name]]
             jobs = {
-                workers.submit(partial(_prove, file, name, deadline, rounds, with_edits)): found[
-                    name
-                ]
+                workers.submit(partial(_prove, file, name, effort, rounds, with_edits)): found[name]
                 for index, name in enumerate(wanted)
                 for rounds in [-((index - len(wanted)) // request.jobs)]
             }
@@ -164,16 +163,16 @@ def _linearize_file(
                 findings = jobs[handle]
                 if not isinstance(item, Finished):
                     findings[item[0]] = item[1]
-                elif item.cause:
+                elif item.reason:
                     findings[:] = [
-                        f if f.linear else f._replace(reason=item.cause) for f in findings
+                        f if f.linear else f._replace(reason=item.reason) for f in findings
                     ]
     guards = sorted((f for each in found.values() for f in each), key=lambda f: f.line)
     return Listing(path, guards, skipped, _spliced(file.text, guards))
 
 
 def _explained(error: Unsupported) -> str:
-    return f"{error.cause} ({error.file}:{error.line})" if error.line else error.cause
+    return f"{error.reason} ({error.file}:{error.line})" if error.line else error.reason
 
 
 def _survey(file: _File, names: Sequence[str]) -> Iterator[tuple[str, list[Finding] | str]]:
@@ -185,11 +184,11 @@ def _survey(file: _File, names: Sequence[str]) -> Iterator[tuple[str, list[Findi
 
 
 def _prove(
-    file: _File, name: str, deadline: Deadline, rounds: int, with_edits: bool
+    file: _File, name: str, effort: Effort, rounds: int, with_edits: bool
 ) -> Iterator[tuple[int, Finding]]:
     """`rounds` is how many functions must still share the time, this one included."""
     function, guards = file.graph(name)
-    for index, rewrite in prove(function, guards, deadline.share(1 / rounds)):
+    for index, rewrite in prove(function, guards, effort.share(1 / rounds)):
         invariants = list(dict.fromkeys(map(c_expression, rewrite.invariants)))
         finding = Finding(
             name, rewrite.line, rewrite.original_text, rewrite.linear_text, invariants, None

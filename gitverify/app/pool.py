@@ -49,7 +49,7 @@ def caught(verify: Callable[[], Judgement]) -> Callable[[], Iterator[list[Outcom
 def next_outcome(workers: Workers) -> tuple[int, Outcome]:
     handle, item = next(workers.results())
     workers.cancel(handle)
-    return handle, item[0] if isinstance(item, list) else RuntimeError(item.cause)
+    return handle, item[0] if isinstance(item, list) else RuntimeError(item.reason)
 
 
 def warm_up() -> None:

@@ -50,8 +50,8 @@ class CompileCommands:
             ]
             words = [set(entry.command.split()) for entry in self._entries]
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            cause = f"{place} is not a compilation database ({error})."
-            raise UsageError(f"{cause} Generate it again, or delete it.") from error
+            reason = f"{place} is not a compilation database ({error})."
+            raise UsageError(f"{reason} Generate it again, or delete it.") from error
         self.semantic_flags = tuple(
             flag for flag in _SEMANTIC_FLAGS if words and all(flag in each for each in words)
         )
@@ -103,8 +103,8 @@ def _options(entry: _Entry) -> Iterator[tuple[str, str]]:
     try:
         words = iter(shlex.split(entry.command))
     except ValueError as error:
-        cause = f"compile_commands.json has a broken command for {entry.file} ({error})."
-        raise UsageError(f"{cause} Generate it again, or delete it.") from error
+        reason = f"compile_commands.json has a broken command for {entry.file} ({error})."
+        raise UsageError(f"{reason} Generate it again, or delete it.") from error
     for word in words:
         if _STANDARD.fullmatch(word):
             yield "", word

@@ -78,7 +78,7 @@ class Loading:
     def _mend(self, errors: Sequence[Unsupported]) -> Output:
         """Another run's output, with the first error gone."""
         for error in errors:
-            if missing := _NOT_FOUND.fullmatch(error.cause):
+            if missing := _NOT_FOUND.fullmatch(error.reason):
                 return self._supply(missing[1] or missing[2], error)
         error = errors[0]
         candidates = self._demanded_macros(error)
@@ -91,7 +91,7 @@ class Loading:
                 return output
         macro = candidates[0] if candidates else "NAME"
         remedy = f'if a macro is missing, add `define = ["{macro}=1"]` to .gitverify.toml'
-        raise Unsupported(error.cause, error.file, error.line, remedy)
+        raise Unsupported(error.reason, error.file, error.line, remedy)
 
     def _supply(self, name: str, error: Unsupported) -> Output:
         inputs = self._inputs
@@ -108,7 +108,7 @@ class Loading:
             f'add `include = ["FOLDER"]` to .gitverify.toml if {name} is in the project; if not, '
             "install it, or run `git config verify.cc 'cc -I/FOLDER'`"
         )
-        raise Unsupported(error.cause, error.file, error.line, remedy)
+        raise Unsupported(error.reason, error.file, error.line, remedy)
 
     def _demanded_macros(self, error: Unsupported) -> list[str]:
         """The macros in the conditions around an #error; first those that its message names."""
@@ -123,4 +123,4 @@ class Loading:
         conditions = " ".join(branch.directive for branch in [*reversed(chain), *around])
         macros = dict.fromkeys(_SETTABLE_MACRO.findall(conditions))
         fresh = [macro for macro in macros if macro not in self._assumed]
-        return sorted(fresh, key=lambda macro: -error.cause.rfind(macro))[:4]
+        return sorted(fresh, key=lambda macro: -error.reason.rfind(macro))[:4]

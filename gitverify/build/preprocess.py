@@ -106,8 +106,8 @@ class Run:
     def _refuse_unsafe_reads(self) -> None:
         """An embedded file leaves no line marker to check, and a device may never end."""
         if os.path.basename(self._path).startswith("@"):
-            cause = "compilers take a name that starts with @ for a file of more flags"
-            raise Unsupported(cause, self._path, 1, "rename it")
+            reason = "compilers take a name that starts with @ for a file of more flags"
+            raise Unsupported(reason, self._path, 1, "rename it")
         for path, file in self._files.items():
             if file.embeds:
                 raise Unsupported("#embed is not supported", path, 1)

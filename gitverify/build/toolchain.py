@@ -69,8 +69,8 @@ class Toolchain:
     ) -> subprocess.Popen[bytes]:
         program = shutil.which(self.command[0])
         if program is None:
-            cause = f"Cannot run the C compiler `{self.command[0]}`: there is no such program."
-            raise UsageError(f"{cause} {_REMEDY}")
+            reason = f"Cannot run the C compiler `{self.command[0]}`: there is no such program."
+            raise UsageError(f"{reason} {_REMEDY}")
         return subprocess.Popen(
             # In `folder`, a relative path would name a file of the project under review.
             capped([os.path.abspath(program), *self.command[1:], *arguments]),

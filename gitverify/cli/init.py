@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
 from gitverify.cli import options
 from gitverify.errors import UsageError
@@ -44,7 +45,7 @@ def init(cc: options.Compiler = None) -> None:
     toolchain = Toolchain(options.compiler_command(cc))
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         guesses = guess(
-            Codebase(change.new, toolchain, Settings(), change.generated, Path(scratch))
+            Codebase(Build(change.new, toolchain, Settings(), change.generated, Path(scratch)))
         )
     try:
         with target.open("x", encoding="utf-8") as file:

@@ -11,7 +11,7 @@ import typer
 from gitverify.app.linearize import linearize_file
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import UsageError
 from gitverify.git.repository import GitFailed, run_git
 from gitverify.git.trees import FolderTree, LoneFile, read_file
@@ -53,8 +53,8 @@ def linearize(
         jobs=jobs or options.all_cores(),
         function=function,
     )
-    deadline = Deadline(budget - (monotonic() - invocation.started))
-    listing = linearize_file(tree, path, request, deadline, with_edits=source)
+    effort = Effort(budget - (monotonic() - invocation.started))
+    listing = linearize_file(tree, path, request, effort, with_edits=source)
     for name, cause in listing.skipped.items():
         invocation.warn(f"{name} was not examined: {cause}")
     for guard in listing.guards:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.solution import find_case
 from gitverify.errors import Unsupported
 from gitverify.ir.problem import Problem
@@ -64,31 +64,31 @@ class Bounded:
     def is_exhausted(self) -> bool:
         return not self._depths
 
-    def _unrolled(self, depth: int, deadline: Deadline) -> Product:
+    def _unrolled(self, depth: int, effort: Effort) -> Product:
         problem = self._problem
         policy = Policy(
             lambda key: not problem.differs(key), lambda key: True, depth + 1, room=_ROOM * depth
         )
         policies = [policy] * (len(problem.requires) + len(problem.runs))
-        product = Product(problem, prepare(problem, policies, self._effects, True), deadline)
+        product = Product(problem, prepare(problem, policies, self._effects, True), effort)
         product.execute(Unroll(depth))
         return product
 
-    def search(self, deadline: Deadline) -> Iterator[Case | Product]:
+    def search(self, effort: Effort) -> Iterator[Case | Product]:
         """Cases on which the runs disagree, or at last a product that is proved."""
         while self._depths:
             depth = self._depths[0]
             try:
-                product = self._unrolled(depth, deadline)
+                product = self._unrolled(depth, effort)
             except Unsupported:
                 self._depths.clear()
                 return
             is_whole = product.facts.excludes(or_(*product.abandoned))
             if self.reached < depth:
-                late = deadline.share(0.5) if is_whole else deadline
-                share = deadline.share(1 if is_whole else 0.6)
+                late = effort.share(0.5) if is_whole else effort
+                share = effort.share(1 if is_whole else 0.6)
                 status, case = find_case(self._problem, product, share)
-                if status == "unknown" and late.passed:
+                if status == "unknown" and late.is_spent:
                     return  # A later call, with more time, asks again.
                 self.reached = depth if status == "unsat" else self.reached
             else:
@@ -103,6 +103,6 @@ def _concludes(product: Product) -> bool:
     try:
         product.conclude()
     except Unproved:
-        product.facts.deadline.check()  # What failed for lack of time is tried again.
+        product.facts.effort.check()  # What failed for lack of time is tried again.
         return False
     return True

@@ -13,11 +13,11 @@ from random import Random
 from typing import NamedTuple, cast
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.fuzz.mutation import Mutator, Seed
 from gitverify.engines.fuzz.values import Constants, Improviser
 from gitverify.engines.prover import Prover
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir import floats, memory
 from gitverify.ir.ctype import Pointer
 from gitverify.ir.graph import HALT, Check, Fault
@@ -35,7 +35,7 @@ from gitverify.semantics.concrete.tracing import Tracer, literal, symbol
 from gitverify.semantics.concrete.translate import evaluator
 from gitverify.semantics.concrete.trial import Interpreter, Trial
 
-SECONDS = 0.3
+EFFORT = 0.3
 _FEW_NODES = 24
 """A larger function seldom has a short condition, so it gets half the time."""
 _LONGEST_TEXT = 60
@@ -68,9 +68,7 @@ class _Input(NamedTuple):
         return answer.value if answer and answer.type.sort is self.term.sort else None
 
 
-def when_it_differs(
-    problem: Problem, effects: Effects, case: Case, deadline: Deadline
-) -> str | None:
+def when_it_differs(problem: Problem, effects: Effects, case: Case, effort: Effort) -> str | None:
     """Words such as "differs exactly when `n == 0`", or None if nothing short is proved.
 
     `case` is a witness. Only inputs on which the old version is clean are spoken of.
@@ -78,19 +76,19 @@ def when_it_differs(
     if not problem.differs(problem.runs[0].function.key):
         return None  # Recursive calls would be taken to agree, even where the condition holds.
     is_small = len(problem.runs[0].function.edges) <= _FEW_NODES
-    deadline = deadline.within(SECONDS if is_small else SECONDS / 2)
+    effort = effort.within(EFFORT if is_small else EFFORT / 2)
     trial = Interpreter(problem).attempt(case)
     if not trial.verdict or not trial.clean or len(trial.machines[0].path) > _LONGEST_RUN:
         return None
     if sum(len(function.edges) for function in trial.machines[0].functions()) > _MOST_NODES:
         return None
     inputs = _inputs(problem, trial.case)
-    with suppress(OutOfTime, Unsupported):
-        ranked = _ranked(problem, trial, inputs, deadline.share(0.4)) if inputs else []
+    with suppress(OutOfEffort, Unsupported):
+        ranked = _ranked(problem, trial, inputs, effort.share(0.4)) if inputs else []
         meaning = Substitution({v: _as_symbol(v, each.term) for v, each in inputs.items()})
         for text, condition in ranked[:_MOST_PROOFS]:
-            if _agree(problem, effects, not_(meaning(condition)), deadline.share(0.7)):
-                exact = _disagree(problem, effects, meaning(condition), deadline)
+            if _agree(problem, effects, not_(meaning(condition)), effort.share(0.7)):
+                exact = _disagree(problem, effects, meaning(condition), effort)
                 return f"differs {'exactly' if exact else 'only'} when `{text}`"
     return None
 
@@ -162,7 +160,7 @@ def _truth(atom: Term, inputs: dict[Term, _Input], cases: Sequence[Case]) -> lis
     return [None if None in row else bool(holds(None, *row)[0]) for row in rows]
 
 
-def _neighbours(problem: Problem, witness: Trial, deadline: Deadline) -> Iterator[Trial]:
+def _neighbours(problem: Problem, witness: Trial, effort: Effort) -> Iterator[Trial]:
     interpreter, random, constants = Interpreter(problem), Random(0), Constants()
     for run in problem.runs:
         constants.read(run.function)
@@ -179,16 +177,16 @@ def _neighbours(problem: Problem, witness: Trial, deadline: Deadline) -> Iterato
     cases += [mutator.mutant(seed) for _ in range(_SAMPLES - len(cases))]
     for case in cases:
         improviser.change_mood()
-        if not deadline.passed and (trial := interpreter.attempt(case, improviser)).clean:
+        if not effort.is_spent and (trial := interpreter.attempt(case, improviser)).clean:
             yield trial
 
 
 def _ranked(
-    problem: Problem, witness: Trial, inputs: dict[Term, _Input], deadline: Deadline
+    problem: Problem, witness: Trial, inputs: dict[Term, _Input], effort: Effort
 ) -> list[tuple[str, Term]]:
     """Conditions that every difference seen satisfies, those first that fewest other runs do."""
     atoms = _atoms(problem, witness.case, inputs)
-    trials = [witness, *_neighbours(problem, witness, deadline)]
+    trials = [witness, *_neighbours(problem, witness, effort)]
     cases = [trial.case for trial in trials]
     excluded: dict[Term, frozenset[int]] = {}
     for atom in atoms[:_MOST_ATOMS]:
@@ -216,18 +214,18 @@ def _nan_test(term: Term) -> str | None:
     return f"{'!' * (test is term)}isnan({c_expression(test.args[0])})"
 
 
-def _prove(problem: Problem, effects: Effects, given: Term, deadline: Deadline) -> Product | None:
+def _prove(problem: Problem, effects: Effects, given: Term, effort: Effort) -> Product | None:
     problem = problem._replace(assumes=and_(problem.assumes, given))
-    with suppress(OutOfTime):
-        return Prover(problem, effects).quickly(deadline)
+    with suppress(OutOfEffort):
+        return Prover(problem, effects).quickly(effort)
     return None
 
 
-def _agree(problem: Problem, effects: Effects, given: Term, deadline: Deadline) -> bool:
-    return _prove(problem, effects, given, deadline) is not None
+def _agree(problem: Problem, effects: Effects, given: Term, effort: Effort) -> bool:
+    return _prove(problem, effects, given, effort) is not None
 
 
-def _disagree(problem: Problem, effects: Effects, given: Term, deadline: Deadline) -> bool:
+def _disagree(problem: Problem, effects: Effects, given: Term, effort: Effort) -> bool:
     """Whether new always faults or returns something else. Other differences are not proved."""
     old, new = (
         {r.path: result(side, n, r.register.sort) for n, r in enumerate(run.function.results)}
@@ -237,7 +235,7 @@ def _disagree(problem: Problem, effects: Effects, given: Term, deadline: Deadlin
     unequal = or_(
         *[not_(same_value(a, b)) for a, b in pairs if (a.sort is BOOL) == (b.sort is BOOL)]
     )
-    product = _prove(problem._replace(ensures=unequal, refinement=False), effects, given, deadline)
+    product = _prove(problem._replace(ensures=unequal, refinement=False), effects, given, effort)
     # That proof says nothing of runs that end the program, or that new assumes not to happen.
     return product is not None and not any(
         step.target == HALT or any(map(_is_assumption, step.checks))

@@ -22,7 +22,7 @@ Chain = tuple[Term, ...]
 """Guesses of which each implies the next."""
 
 _MOST_PAIRED = 9
-_RANKING_SECONDS = 0.5
+_RANKING_EFFORT = 0.5
 _MOST_TESTS = 24
 _MOST_MONOMIALS = 60
 _LARGEST_COEFFICIENT = 1 << 16
@@ -292,7 +292,7 @@ class Study:
         facts = self.induction.product.facts
         following = {symbol: last.following[symbol] for symbol in self.numbers}
         known = and_(last.continues, facts.formula())
-        if found := rank_loop(known, following, facts.deadline.within(_RANKING_SECONDS)):
+        if found := rank_loop(known, following, facts.effort.within(_RANKING_EFFORT)):
             yield [found]
 
 

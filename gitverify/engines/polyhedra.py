@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.integers import cast, combine, le, linear
 from gitverify.ir.sorts import BOOL, INTEGER
 from gitverify.ir.terms import Term, and_, const, not_, subterms
@@ -22,13 +22,13 @@ class Piece(NamedTuple):
     values: tuple[Term, ...]
 
 
-def pieces(guard: Term, values: Sequence[Term], deadline: Deadline) -> list[Piece] | None:
+def pieces(guard: Term, values: Sequence[Term], effort: Effort) -> list[Piece] | None:
     """None if there are too many, or the solver gives up."""
     parts = [t for t in subterms((guard, *values)) if t.sort.kind in ("int", "bool")]
     wanted = [part for part in parts if part.op not in ("const", "not")]
     found: list[Piece] = []
     left = guard
-    while answer := models(left, deadline, wanted=wanted):
+    while answer := models(left, effort, wanted=wanted):
         if len(found) == _MOST_PIECES:
             return None
         around = _Neighbourhood(answer[0])

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from gitverify.analysis.effects import Effect, Effects
 from gitverify.analysis.reachability import components
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.bounded import Unroll
 from gitverify.engines.lockstep import Lockstep, Tactic
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.graph import Assign, Call, Function
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import STRING_PREFIX
@@ -61,16 +61,16 @@ class Prover:
         self.failure: Unproved | Unsupported | None = None
         """The most telling reason so far."""
 
-    def quickly(self, deadline: Deadline) -> Product | None:
+    def quickly(self, effort: Effort) -> Product | None:
         """Callees stay opaque where they can, and loops must keep their variables equal."""
-        return self._first([Attempt(self._shallow, _SAME_LOOPS, 1)], deadline)
+        return self._first([Attempt(self._shallow, _SAME_LOOPS, 1)], effort)
 
-    def briefly(self, deadline: Deadline) -> Product | None:
+    def briefly(self, effort: Effort) -> Product | None:
         """Likewise, but with guessed invariants."""
-        return self._first([Attempt(self._shallow, Tactic(), 1)], deadline)
+        return self._first([Attempt(self._shallow, Tactic(), 1)], effort)
 
-    def thoroughly(self, deadline: Deadline) -> Product | None:
-        return self._first(self._attempts(), deadline)
+    def thoroughly(self, effort: Effort) -> Product | None:
+        return self._first(self._attempts(), effort)
 
     def _attempts(self) -> Iterator[Attempt]:
         shallow, relating, deep = self._shallow, self._relating, self._deep
@@ -91,9 +91,9 @@ class Prover:
             yield Attempt(deep, Tactic(alignment=choice), 0.6)
         yield Attempt(deep, _SAME_LOOPS._replace(unrolls=64), 1, inf)
 
-    def _first(self, attempts: Iterable[Attempt], deadline: Deadline) -> Product | None:
+    def _first(self, attempts: Iterable[Attempt], effort: Effort) -> Product | None:
         for attempt in attempts:
-            if deadline.passed:
+            if effort.is_spent:
                 break
             identity = None
             try:
@@ -105,7 +105,7 @@ class Prover:
                     continue
                 self._tried.add(identity)
                 share = attempt.share if has_loops else max(attempt.share, 0.7)
-                product = Product(self._problem, flows, deadline.share(share))
+                product = Product(self._problem, flows, effort.share(share))
                 product.facts.doubt = attempt.doubt
                 tactic = attempt.tactic
                 product.execute(Lockstep(tactic) if isinstance(tactic, Tactic) else _unroll(tactic))
@@ -113,7 +113,7 @@ class Prover:
             except (Unproved, Unsupported) as failure:
                 _trace(attempt, failure)
                 self.failure = max(self.failure or failure, failure, key=telling)
-            except OutOfTime:
+            except OutOfEffort:
                 _trace(attempt, "out of time")
                 self._tried.discard(identity)
             else:
@@ -212,7 +212,7 @@ def meets_recursion(run: Run) -> bool:
 
 def telling(failure: Unproved | Unsupported) -> int:
     """How much a reason for giving up says. Among equals, the earliest attempt's is shown."""
-    return 2 if failure.cause.startswith(VALUES_AGREE) else int(isinstance(failure, Unsupported))
+    return 2 if failure.reason.startswith(VALUES_AGREE) else int(isinstance(failure, Unsupported))
 
 
 def _calls(function: Function) -> Counter[tuple[str, ...]]:

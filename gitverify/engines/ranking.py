@@ -10,7 +10,7 @@ from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
 from gitverify.analysis.reachability import components
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.polyhedra import pieces
 from gitverify.ir.integers import cast, combine, eq, le, linear
 from gitverify.ir.sorts import BOOL, INTEGER
@@ -33,18 +33,16 @@ class Arc(NamedTuple, Generic[Node]):
 
 
 def rank_loop(
-    guard: Term, following: Mapping[Term, Term], deadline: Deadline
+    guard: Term, following: Mapping[Term, Term], effort: Effort
 ) -> tuple[Term, ...] | None:
     """A rank over the keys of `following`, for a loop that goes round again under `guard`."""
-    found = rank_graph([Arc(0, 0, guard, following)], deadline)
+    found = rank_graph([Arc(0, 0, guard, following)], effort)
     return found[0] if found else None
 
 
-def rank_graph(
-    arcs: Sequence[Arc[Node]], deadline: Deadline
-) -> dict[Node, tuple[Term, ...]] | None:
+def rank_graph(arcs: Sequence[Arc[Node]], effort: Effort) -> dict[Node, tuple[Term, ...]] | None:
     """For each node, a tuple of mathematical integers."""
-    return _Synthesis(arcs, deadline).ranks()
+    return _Synthesis(arcs, effort).ranks()
 
 
 class _Case(NamedTuple, Generic[Node]):
@@ -78,8 +76,8 @@ def _at_most(unknowns: Iterable[Mapping[Term, Term]], limit: int) -> Term:
 
 
 class _Synthesis(Generic[Node]):
-    def __init__(self, arcs: Sequence[Arc[Node]], deadline: Deadline) -> None:
-        self._arcs, self._deadline = arcs, deadline
+    def __init__(self, arcs: Sequence[Arc[Node]], effort: Effort) -> None:
+        self._arcs, self._effort = arcs, effort
         self._ranks: dict[Node, list[Term]] = {n: [] for arc in arcs for n in arc[:2]}
         self._numbers = {node: number for number, node in enumerate(self._ranks)}
         self._variables: dict[Node, list[Term]] = {node: [] for node in self._ranks}
@@ -91,7 +89,7 @@ class _Synthesis(Generic[Node]):
         cases: list[_Case[Node]] = []
         for source, target, guard, following in self._arcs:
             own = self._variables[target]
-            found = pieces(guard, [following[v] for v in own], self._deadline)
+            found = pieces(guard, [following[v] for v in own], self._effort)
             if found is None:
                 return None
             cases += [_Case(source, target, r, dict(zip(own, v, strict=True))) for r, v in found]
@@ -135,7 +133,7 @@ class _Synthesis(Generic[Node]):
         return self._rank(nodes, possible, (*phases, phase))
 
     def _is_possible(self, case: _Case[Node]) -> bool:
-        return models(and_(*[le(_ZERO, row) for row in case.rows]), self._deadline) != []
+        return models(and_(*[le(_ZERO, row) for row in case.rows]), self._effort) != []
 
     def _unknowns(self, node: Node, shared: Collection[Term] | None) -> dict[Term, Term]:
         """The coefficient of each variable in a node's function."""
@@ -174,12 +172,12 @@ class _Synthesis(Generic[Node]):
             ]
             demands.append(not_(and_(*same)))
         wanted = [*strict, *dict.fromkeys(f for own in unknowns.values() for f in own.values())]
-        answer = models(and_(*demands), self._deadline, wanted=wanted)
+        answer = models(and_(*demands), self._effort, wanted=wanted)
         if not answer:
             return []
         if not is_shared:
             modest = and_(*demands, _at_most(unknowns.values(), _SMALL))
-            answer = models(modest, self._deadline.share(0.2), wanted=wanted) or answer
+            answer = models(modest, self._effort.share(0.2), wanted=wanted) or answer
         for node, own in unknowns.items():
             scaled = [(cast(variable, INTEGER), answer[0][f]) for variable, f in own.items()]
             self._ranks[node].append(combine(INTEGER, 0, scaled))

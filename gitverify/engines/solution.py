@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir import memory
 from gitverify.ir.graph import Parameter
 from gitverify.ir.problem import Problem
@@ -24,7 +24,7 @@ from gitverify.smt.solver import Care, solve
 Values = dict[Term, int | float]
 
 
-def find_case(problem: Problem, product: Product, deadline: Deadline) -> tuple[str, Case | None]:
+def find_case(problem: Problem, product: Product, effort: Effort) -> tuple[str, Case | None]:
     """The solver's last word, and a case if one of its models really shows a disagreement.
 
     Coarse readings come first: their models often replay, and the exact ones can take long.
@@ -44,7 +44,7 @@ def find_case(problem: Problem, product: Product, deadline: Deadline) -> tuple[s
     status = "unknown"
     has_floats = any(term.sort.kind == "float" for term in terms)
     for care, share in ((Care.VALUES, 0.5 if has_floats else 0.9), (Care.EXACT, 1.0)):
-        answer = solve(formula, deadline.share(share), care, wanted, with_reads=True)
+        answer = solve(formula, effort.share(share), care, wanted, with_reads=True)
         status = answer.status
         if status == "sat" and (case := case_from_model(problem, _Model(product, answer.values))):
             return status, case

@@ -12,9 +12,9 @@ from contextlib import suppress
 from itertools import islice
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.bounded import Unroll
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term, and_, by_age, subterms
 from gitverify.kernel.product import Product
@@ -28,18 +28,14 @@ _MOST_AUTOMORPHISMS = 24
 _MOST_CONDITIONS = 24
 
 
-def pruned(
-    problem: Problem, objects: Collection[str], effects: Effects, deadline: Deadline
-) -> Problem:
+def pruned(problem: Problem, objects: Collection[str], effects: Effects, effort: Effort) -> Problem:
     """The problem, limited for proofs to one of each family of inputs that differ by a symmetry."""
-    with suppress(Unsupported, OutOfTime):
+    with suppress(Unsupported, OutOfEffort):
         symmetries = Symmetries(problem, objects, effects)
         if permutations := list(islice(candidates(symmetries), _MOST_AUTOMORPHISMS)):
-            found = filter(
-                symmetries.is_about_inputs, _branch_conditions(problem, effects, deadline)
-            )
+            found = filter(symmetries.is_about_inputs, _branch_conditions(problem, effects, effort))
             conditions = list(islice(found, _MOST_CONDITIONS))
-            breaking = symmetries.breaking(permutations, conditions, deadline)
+            breaking = symmetries.breaking(permutations, conditions, effort)
             return problem._replace(assumes=and_(problem.assumes, breaking))
     return problem
 
@@ -79,11 +75,11 @@ def candidates(symmetries: Symmetries) -> Iterator[Permutation]:
             yield permutation
 
 
-def _branch_conditions(problem: Problem, effects: Effects, deadline: Deadline) -> list[Term]:
+def _branch_conditions(problem: Problem, effects: Effects, effort: Effort) -> list[Term]:
     """The comparisons on which the runs branch up to the second iteration of a loop, in order."""
     problem = problem._replace(requires=())
     policy = Policy(lambda key: not problem.differs(key), lambda key: True)
-    product = Product(problem, prepare(problem, [policy] * len(problem.runs), effects), deadline)
+    product = Product(problem, prepare(problem, [policy] * len(problem.runs), effects), effort)
     product.execute(Unroll(0))
     formulas = product.violation(), *product.abandoned
     return sorted((term for term in subterms(formulas) if term.op in ("eq", "lt")), key=by_age)

@@ -172,8 +172,8 @@ class _Builder:
             for edge in member.function.edges[node]:
                 action, leaving = map_action(edge.action, member.own, member.own), []
                 if isinstance(action, Call):
-                    cause = f"{action.callee.value} has no body, and a product has no events"
-                    raise Unsupported(cause, edge.file, edge.line)
+                    reason = f"{action.callee.value} has no body, and a product has no events"
+                    raise Unsupported(reason, edge.file, edge.line)
                 if isinstance(action, Check) and is_obliged:
                     leaving = [(Assume(not_(action.condition)), copy(_FAULTED))]
                     action = Assume(action.condition)

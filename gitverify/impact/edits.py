@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gitverify.c.declaration import Declaration
+from gitverify.errors import Cause
 from gitverify.program.unit import Unit
 
 
@@ -43,8 +44,9 @@ class Gap(NamedTuple):
     line: int
     name: str
     """The enclosing function or macro, or else the file's name."""
-    cause: str
+    reason: str
     remedy: str = ""
+    cause: Cause = Cause.UNSUPPORTED
 
 
 def edit_of(old: Symbol | None, new: Symbol | None) -> Edit:

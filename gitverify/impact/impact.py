@@ -10,7 +10,7 @@ from functools import cached_property
 from gitverify.build.layout import is_test
 from gitverify.c.declaration import Declaration, mentions
 from gitverify.c.tokens import split_at, words_of
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.impact.comparison import UnitPair, symbol_in
 from gitverify.impact.edits import Edit, Gap, Symbol, edit_of
@@ -37,13 +37,13 @@ class Impact:
         new: Codebase,
         files: Sequence[FileChange],
         paths: Sequence[str],
-        deadline: Deadline,
+        effort: Effort,
     ) -> None:
         self._old = old
         self._new = new
         self._paths = [path.rstrip("/") for path in paths]
-        self._deadline = deadline
-        self._survey = Survey(old, new, files, self._is_wanted, deadline.share(0.5))
+        self._effort = effort
+        self._survey = Survey(old, new, files, self._is_wanted, effort.share(0.5))
         self._changed_variables: set[str] = set()
         self._follow_exported_variables()
         self._partners = self._match()
@@ -75,7 +75,7 @@ class Impact:
         self._survey.variants.append(variant._survey)
         known = {*self._survey.failures, *self._unverifiable}
         own = (g for g in (*variant._survey.failures, *variant._unverifiable) if g not in known)
-        self._variant_gaps += [gap._replace(cause=f"with {label}, {gap.cause}") for gap in own]
+        self._variant_gaps += [gap._replace(reason=f"with {label}, {gap.reason}") for gap in own]
         variant.gaps = []
         vars(self).pop("gaps", None)
 
@@ -233,7 +233,7 @@ class Impact:
             for dropped in old.declaration.uses - new.declaration.uses
             for taken in new.declaration.uses - old.declaration.uses
         }
-        paired = pair_up(_once(removed), _once(added), substitutions, self._deadline.share(0.2))
+        paired = pair_up(_once(removed), _once(added), substitutions, self._effort.share(0.2))
         taken = {(symbol.declaration.file, symbol.name) for each in paired for symbol in each[:1]}
         given = {(symbol.declaration.file, symbol.name) for each in paired for symbol in each[1:]}
         return [
@@ -302,7 +302,7 @@ class Impact:
         elsewhere: list[tuple[Unit, str]] = []  # Other files are read last: they may not be needed.
         while pending or elsewhere:
             if not pending:
-                if self._deadline.passed:
+                if self._effort.is_spent:
                     return True
                 near, name = elsewhere.pop()
                 if found := self._new.definition(name, near):
@@ -365,12 +365,14 @@ class Impact:
             with suppress(Unsupported):
                 used = self._is_used(new.key)
                 if declarator and not declarator.is_const and (used or exported):
-                    cause = "the initial value of this variable changed"
+                    reason = "the initial value of this variable changed"
                 elif exported and not used:
-                    cause = "this exported constant changed, and no function in the tree uses it"
+                    reason = "this exported constant changed, and no function in the tree uses it"
                 else:
                     continue
-                yield Gap(*new.declaration.place_of(new.name), new.name, cause, "review it by hand")
+                yield Gap(
+                    *new.declaration.place_of(new.name), new.name, reason, "review it by hand"
+                )
 
     def _is_used(self, key: str) -> bool:
         name = key.rpartition(":")[2]

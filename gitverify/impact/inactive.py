@@ -59,12 +59,12 @@ def inactive_gaps(path: str, edits: Iterable[HiddenEdit]) -> list[Gap]:
     gaps: dict[str, Gap] = {}
     for version, line, branch in edits:
         name = _enclosing_name(version, line) or file_name
-        cause = f"the edit is under `{_condition(version.file, branch)}`, which is not compiled"
+        reason = f"the edit is under `{_condition(version.file, branch)}`, which is not compiled"
         remedy = "choose that branch with a [[configuration]] in .gitverify.toml, or with --cc"
-        gaps.setdefault(name, Gap(path, line, name, cause, remedy))
+        gaps.setdefault(name, Gap(path, line, name, reason, remedy))
     # A new branch's directive is outside its function or macro, but is no second edit.
-    if [gap.cause for gap in gaps.values()].count(
-        gaps[file_name].cause if file_name in gaps else ""
+    if [gap.reason for gap in gaps.values()].count(
+        gaps[file_name].reason if file_name in gaps else ""
     ) > 1:
         del gaps[file_name]
     return list(gaps.values())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from gitverify.c.tokens import INLINE_WORDS
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.impact.edits import Symbol
 
 _ALIKE = 0.8
@@ -17,7 +17,7 @@ def pair_up(
     removed: Sequence[Symbol],
     added: Sequence[Symbol],
     substitutions: Collection[tuple[str, str]],
-    deadline: Deadline,
+    effort: Effort,
 ) -> list[tuple[Symbol, Symbol]]:
     """`substitutions` holds (old name, new name) where some user dropped one and took the other."""
     namesakes: dict[str, list[Symbol]] = {}
@@ -25,8 +25,8 @@ def pair_up(
         namesakes.setdefault(new.name, []).append(new)
     scored = []
     for old in removed:
-        for new in namesakes.get(old.name, ()) if deadline.passed else added:
-            if old.name == new.name or not deadline.passed:
+        for new in namesakes.get(old.name, ()) if effort.is_spent else added:
+            if old.name == new.name or not effort.is_spent:
                 score = _score(old, new, (old.name, new.name) in substitutions)
                 if score:
                     scored.append((score, old, new))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.impact.impact import Impact
 from gitverify.program.codebase import Codebase
@@ -18,7 +18,7 @@ def affected(
     old: Codebase,
     new: Codebase,
     files: Sequence[FileChange],
-    deadline: Deadline,
+    effort: Effort,
 ) -> list[PropertySettings]:
     """Each property stands in both versions as a function that mentions all that it mentions."""
     if not properties:
@@ -30,7 +30,7 @@ def affected(
         body = " ".join(f"{enclosed(part)};" for part in parts if part)
         endings[each.file] = f"{endings.get(each.file, '')}void {holder}(void) {{ {body} }}\n"
     old, new = with_endings(old, endings), with_endings(new, endings)
-    impact = Impact(old, new, files, list(endings), deadline)
+    impact = Impact(old, new, files, list(endings), effort)
 
     def is_affected(holder: str, file: str) -> bool:
         try:

@@ -45,6 +45,6 @@ def _is_broken(declaration: Declaration) -> bool:
     return not is_whole or _FOREIGN.search(code) is not None
 
 
-def _gap(declaration: Declaration, cause: str, remedy: str = "") -> Gap:
+def _gap(declaration: Declaration, reason: str, remedy: str = "") -> Gap:
     file = declaration.file
-    return Gap(file, declaration.line, file.rpartition("/")[2], cause, remedy)
+    return Gap(file, declaration.line, file.rpartition("/")[2], reason, remedy)

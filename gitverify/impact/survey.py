@@ -10,7 +10,7 @@ from contextlib import suppress
 from gitverify.build import templates
 from gitverify.build.directives import SourceFile, source_file
 from gitverify.build.layout import SOURCE_SUFFIXES, TOO_LARGE, is_auxiliary
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.impact.comparison import UnitPair
 from gitverify.impact.edits import Gap
@@ -36,7 +36,7 @@ class Survey:
         new: Codebase,
         files: Sequence[FileChange],
         is_wanted: Callable[[str], bool],
-        deadline: Deadline,
+        effort: Effort,
     ) -> None:
         self.old = old
         self.new = new
@@ -45,7 +45,7 @@ class Survey:
         self.is_complete = True
         """False if a unit that the change may reach was left out or did not preprocess."""
         self._is_wanted = is_wanted
-        self._deadline = deadline
+        self._effort = effort
         self._old_paths = {file.new: file.old for file in files if file.new}
         self._new_paths = {file.old: file.new for file in files if file.old}
         self._compared: dict[str, UnitPair | Unsupported] = {}
@@ -98,7 +98,7 @@ class Survey:
         for path in ordered:
             if path in self.pairs:
                 continue
-            if self._deadline.passed and path not in self.new.changed_files:
+            if self._effort.is_spent and path not in self.new.changed_files:
                 late.append(path)
                 continue
             try:
@@ -111,8 +111,8 @@ class Survey:
                     codebase.focus_on(unit)
         if late:
             self.is_complete = False
-            cause = f"time ran out before {len(late)} affected files were read"
-            self.failures.append(_file_gap(late[0], cause, "raise --budget"))
+            reason = f"time ran out before {len(late)} affected files were read"
+            self.failures.append(_file_gap(late[0], reason, "raise --budget"))
         return [self.pairs[path] for path in ordered if path in self.pairs]
 
     def gaps(self) -> Iterator[Gap]:
@@ -122,8 +122,8 @@ class Survey:
             if old and new:
                 yield from inactive_gaps(path, hidden_edits(old, new))
             elif not (old or new) and all(gap.file != path for gap in self.failures):
-                cause = "nothing that is compiled for this target includes the file"
-                yield _file_gap(path, cause, "choose a compiler or `define` that uses it")
+                reason = "nothing that is compiled for this target includes the file"
+                yield _file_gap(path, reason, "choose a compiler or `define` that uses it")
 
     def hidden_edits(self) -> list[HiddenEdit]:
         both = ((old, new) for _, old, new in self._edited_versions() if old and new)
@@ -188,12 +188,12 @@ class Survey:
         touched = path in self.new.changed_files or path in self.old.changed_files
         if touched or not is_auxiliary(path):
             place = f"{error.file}:{error.line}: " if error.file != path else ""
-            gap = _file_gap(path, f"it does not preprocess: {place}{error.cause}", error.remedy)
+            gap = _file_gap(path, f"it does not preprocess: {place}{error.reason}", error.remedy)
             self.failures.append(gap if place else gap._replace(line=error.line))
 
     def _load(self, paths: Iterable[str]) -> None:
         sides = (side for path in paths for side in self._sides(path))
-        load(((codebase, name) for codebase, name in sides if name), self._deadline)
+        load(((codebase, name) for codebase, name in sides if name), self._effort)
 
     def _sides(self, path: str) -> list[tuple[Codebase, str | None]]:
         if path in self._old_paths:
@@ -242,5 +242,5 @@ def _source(codebase: Codebase, path: str) -> SourceFile:
     return source_file(codebase.layout.read(path) or b"")
 
 
-def _file_gap(path: str, cause: str, remedy: str) -> Gap:
-    return Gap(path, 1, posixpath.basename(path), cause, remedy)
+def _file_gap(path: str, reason: str, remedy: str) -> Gap:
+    return Gap(path, 1, posixpath.basename(path), reason, remedy)

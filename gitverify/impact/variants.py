@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gitverify.build.directives import Branch
 from gitverify.build.switches import switches_for
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.impact.impact import Impact
 from gitverify.impact.inactive import HiddenEdit, skipped_around
@@ -18,9 +18,9 @@ _MOST_TRIALS = 12
 
 
 class Derivation:
-    def __init__(self, impact: Impact, deadline: Deadline) -> None:
+    def __init__(self, impact: Impact, effort: Effort) -> None:
         self._impact = impact
-        self._deadline = deadline
+        self._effort = effort
         self._spent: set[tuple[str, ...]] = set()
         """Flags that came to nothing, or were offered already."""
 
@@ -49,7 +49,7 @@ class Derivation:
             return None if skipped else flags
         for more in switches_for(version.file, skipped[0], taken):
             trial = (*flags, *more)
-            if trial in self._spent or len(self._spent) >= _MOST_TRIALS or self._deadline.passed:
+            if trial in self._spent or len(self._spent) >= _MOST_TRIALS or self._effort.is_spent:
                 continue
             if _invents_a_value(version.codebase, skipped[0], more):
                 continue

@@ -15,6 +15,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from operator import attrgetter
 from typing import Any, Literal
 
+from gitverify.effort import METER
 from gitverify.ir.sorts import BOOL, POINTER, Sort
 
 Op = Literal[
@@ -53,6 +54,7 @@ class Term:
 
 
 _TERMS: dict[tuple[Any, ...], Term] = {}
+_COST_OF_MAKING, _COST_OF_A_VISIT = 4e-6, 1.5e-6
 by_age = attrgetter("id")
 
 
@@ -66,6 +68,7 @@ def make(
     """The term with exactly this shape, without rewriting."""
     # 0.0 equals -0.0 and a NaN equals nothing, so floats are told apart by their spelling.
     key = (op, sort, args, value.hex() if type(value) is float else value)
+    METER.terms += _COST_OF_MAKING
     term = _TERMS.get(key)
     if term is None:
         term = _TERMS[key] = Term()
@@ -176,6 +179,7 @@ def subterms(
     while stack:
         term, expanded = stack.pop()
         if expanded:
+            METER.terms += _COST_OF_A_VISIT
             yield term
         elif term not in seen and term not in known:
             seen.add(term)

@@ -11,7 +11,7 @@ from functools import reduce
 from itertools import combinations
 from math import gcd
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.polynomials import Monomial, Polynomial, degree, product, total
 from gitverify.ir.sorts import integer
 
@@ -47,9 +47,9 @@ def _substituted(p: Polynomial, definitions: Mapping[int, Polynomial]) -> Polyno
 class Equations:
     """Polynomials known to be zero, in the integers or modulo 2**bits."""
 
-    def __init__(self, bits: int, deadline: Deadline) -> None:
+    def __init__(self, bits: int, effort: Effort) -> None:
         self._bits = bits
-        self._deadline = deadline
+        self._effort = effort
         self._definitions: dict[int, Polynomial] = {}
         self._relations: list[Polynomial] = []
 
@@ -124,7 +124,7 @@ class Equations:
         """A polynomial that is zero exactly when `p` is, with as low a leading term as can be."""
         p = self._primitive(p)
         for _ in range(_MOST_STEPS):
-            self._deadline.check()
+            self._effort.check()
             top = _leading(p) if p else None
             for lead, relation in basis if top is not None else ():
                 assert top is not None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.problem import Problem
 from gitverify.replay.describe import Description
 from gitverify.replay.naming import Names
@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 
 
 def confirm(
-    problem: Problem, case: Case, deadline: Deadline, meanwhile: Callable[[Trial], object] = id
+    problem: Problem, case: Case, effort: Effort, meanwhile: Callable[[Trial], object] = id
 ) -> Finding | None:
     """None unless the runs disagree on this input, and the compiled source does not deny it.
 
@@ -41,12 +41,12 @@ def confirm(
         first = interpreter.attempt(case, mending=True)
     if first.verdict is None:
         return None
-    smallest = shrink(interpreter, first, deadline.share(0.4))
+    smallest = shrink(interpreter, first, effort.share(0.4))
     for candidate in (smallest,) if smallest is first else (smallest, first):
         if trial := interpreter.reliable(candidate):
             names = Names(problem, trial)
             description = Description(names)
-            if outcome := replay(names, description.reason(), deadline, partial(meanwhile, trial)):
+            if outcome := replay(names, description.reason(), partial(meanwhile, trial)):
                 assert trial.verdict
                 witness = description.witness(outcome.replayed)
                 shown = description.reason(), witness, outcome.reproducer

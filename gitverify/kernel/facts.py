@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from typing import TypeVar
 
-from gitverify.deadline import Deadline
-from gitverify.errors import OutOfTime
+from gitverify.effort import Effort
+from gitverify.errors import OutOfEffort
 from gitverify.ir.sorts import MEMORY
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, implies, not_, subterms
 from gitverify.smt.solver import Answer, Care, solve
@@ -15,15 +15,15 @@ from gitverify.smt.solver import Answer, Care, solve
 Key = TypeVar("Key")
 _ANSWERS: dict[tuple[Term, Care], Answer] = {}
 _FEW_FACTS = 12
-_NEAR_SECONDS = 0.5
-_SIDE_QUERY_SECONDS = 1.0
+_NEAR_EFFORT = 0.5
+_SIDE_QUERY_EFFORT = 1.0
 
 
 class Facts:
     """Each fact is a guard and what holds under it. Facts can be taken back, newest first."""
 
-    def __init__(self, deadline: Deadline) -> None:
-        self.deadline = deadline
+    def __init__(self, effort: Effort) -> None:
+        self.effort = effort
         self.doubt = inf
         """How long to spend on exact readings after a nearly exact one has found a model."""
         self.entries: list[tuple[Term, Term]] = []
@@ -57,21 +57,21 @@ class Facts:
         situation: Term,
         care: Care = Care.VALUES,
         wanted: Sequence[Term] = (),
-        seconds: float | None = _SIDE_QUERY_SECONDS,
+        amount: float | None = _SIDE_QUERY_EFFORT,
     ) -> Answer:
         """Whether `situation` can arise."""
         if situation is FALSE:
             return Answer("unsat")
-        deadline = self.deadline if seconds is None else self.deadline.within(seconds)
+        effort = self.effort if amount is None else self.effort.within(amount)
         everything = and_(situation, self.formula())
         if len(self.entries) > _FEW_FACTS and (everything, care) not in _ANSWERS:
             near = and_(situation, _conjunction(self._about(situation)))
-            rough, soon = min(care, Care.VALUES), deadline.share(0.4).within(_NEAR_SECONDS)
+            rough, soon = min(care, Care.VALUES), effort.share(0.4).within(_NEAR_EFFORT)
             if near is not everything and _solved(near, soon, rough).status == "unsat":
                 return Answer("unsat")
-        answer = _solved(everything, deadline, care, wanted, self.doubt)
-        if answer.status == "unknown" and self.deadline.passed:
-            raise OutOfTime
+        answer = _solved(everything, effort, care, wanted, self.doubt)
+        if answer.status == "unknown" and self.effort.is_spent:
+            raise OutOfEffort
         return answer
 
     def _about(self, situation: Term) -> list[tuple[Term, Term]]:
@@ -108,13 +108,13 @@ class Facts:
                 }
                 return [key for key, goal in remaining.items() if goal not in refuted]
             for goal in filter(_compares_memories, list(refuted)) if not answer.exact else ():
-                if self.search(and_(given, not_(goal)), Care.EXACT, seconds=0.4).status == "unsat":
+                if self.search(and_(given, not_(goal)), Care.EXACT, amount=0.4).status == "unsat":
                     remaining = {key: TRUE if g is goal else g for key, g in remaining.items()}
             remaining = {key: goal for key, goal in remaining.items() if goal not in refuted}
         return list(remaining)
 
     def _quickly_excludes(self, situation: Term) -> bool:
-        return self.search(situation, seconds=_SIDE_QUERY_SECONDS / 5).status == "unsat"
+        return self.search(situation, amount=_SIDE_QUERY_EFFORT / 5).status == "unsat"
 
 
 def _conjunction(entries: Iterable[tuple[Term, Term]]) -> Term:
@@ -138,11 +138,11 @@ def _entails(guard: Term, weaker: Term) -> bool:
 
 
 def _solved(
-    formula: Term, deadline: Deadline, care: Care, wanted: Sequence[Term] = (), doubt: float = inf
+    formula: Term, effort: Effort, care: Care, wanted: Sequence[Term] = (), doubt: float = inf
 ) -> Answer:
     answer = _ANSWERS.get((formula, care))
     if answer is None or (answer.status == "sat" and not answer.values.keys() >= set(wanted)):
-        answer = solve(formula, deadline, care, wanted, doubt=doubt)
+        answer = solve(formula, effort, care, wanted, doubt=doubt)
         if answer.status == "unsat" or (
             answer.status == "sat" and (answer.exact or care < Care.EXACT)
         ):

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gitverify.analysis.loops import Region
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir import memory
 from gitverify.ir.graph import EXIT, HALT, Fault
 from gitverify.ir.integers import cast, eq
@@ -32,9 +32,9 @@ _NOWHERE = State(FALSE, {})
 
 
 class Unproved(Exception):
-    def __init__(self, cause: str, file: str = "", line: int = 0) -> None:
-        super().__init__(cause)
-        self.cause = cause
+    def __init__(self, reason: str, file: str = "", line: int = 0) -> None:
+        super().__init__(reason)
+        self.reason = reason
         self.file = file
         self.line = line
 
@@ -86,11 +86,11 @@ class Mark(NamedTuple):
 
 
 class Product:
-    def __init__(self, problem: Problem, flows: Sequence[Flow], deadline: Deadline) -> None:
+    def __init__(self, problem: Problem, flows: Sequence[Flow], effort: Effort) -> None:
         self.problem = problem
         self.flows = flows[len(problem.requires) :]
         self._preconditions = flows[: len(problem.requires)]
-        self.facts = Facts(deadline)
+        self.facts = Facts(effort)
         self.obligations: list[Checked] = []
         """The new version's checks that are yet to be proved."""
         self.abandoned: list[Term] = []
@@ -151,7 +151,7 @@ class Product:
         outer, self._walkers = self._walkers, walkers
         try:
             while True:
-                self.facts.deadline.check()
+                self.facts.effort.check()
                 ready = [self._advance(walker) for walker in walkers]
                 if not any(ready):
                     return
@@ -216,8 +216,8 @@ class Product:
     def _unsettled(self, when: Term, care: Care) -> Checked | None:
         checks = self._open_checks()
         passing = [check.passes for check in checks]
-        seconds = None if care is Care.EXACT else 1.0
-        answer = self.facts.search(and_(when, not_(and_(*passing))), care, passing, seconds)
+        amount = None if care is Care.EXACT else 1.0
+        answer = self.facts.search(and_(when, not_(and_(*passing))), care, passing, amount)
         if answer.status == "unsat":
             return None
         return next((c for c in checks if answer.values.get(c.passes) is False), checks[0])
@@ -267,7 +267,7 @@ class Product:
 
     def conclude(self) -> None:
         """Return only if the problem is proved."""
-        if self.facts.search(or_(*self.abandoned), seconds=None).status != "unsat":
+        if self.facts.search(or_(*self.abandoned), amount=None).status != "unsat":
             raise Unproved("a loop or recursion can go on for longer than it was followed")
         expected = self._expectations()
         goals = list(expected.values())
@@ -276,8 +276,8 @@ class Product:
             failed = [what for what, goal in expected.items() if answer.values.get(goal) is False]
             raise Unproved(f"could not prove {failed[0] if failed else 'that they agree'}")
         if check := self._unsettled(TRUE, Care.EXACT):
-            cause = f"{VALUES_AGREE} {risk_of(check)}"
-            raise Unproved(cause, *check[3:])
+            reason = f"{VALUES_AGREE} {risk_of(check)}"
+            raise Unproved(reason, *check[3:])
 
     def can_be_clean(self) -> bool:
         """False if the proof holds only because no input counts."""

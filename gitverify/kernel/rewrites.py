@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.integers import cast, combine, eq, le, lt, mul, rem
 from gitverify.ir.polynomials import ONE, TooLarge, difference, expand, in_sort, total, wraps
@@ -28,7 +28,7 @@ from gitverify.smt.solver import Answer, Care, ask, solve
 POWER, DIVIDES = "is_power", "divides"
 _ZERO, _ONE = const(0, INTEGER), const(1, INTEGER)
 _LINEAR = Reading(integers=True, arithmetic=0, memory=0, floats=0)
-_QUERY_SECONDS = 1.5
+_QUERY_EFFORT = 1.5
 
 
 def is_power(number: Term, base: int, unit: Term | None = None) -> Term:
@@ -83,20 +83,20 @@ def _consequences(claim: Term) -> Iterator[Term]:
 class _Path:
     """What is known at the end of a segment."""
 
-    def __init__(self, invariant: Iterable[Term], segment: Segment, deadline: Deadline) -> None:
+    def __init__(self, invariant: Iterable[Term], segment: Segment, effort: Effort) -> None:
         # Divisibility goes last: an equation with no unknown quotient is the better definition.
         claims = sorted(invariant, key=lambda claim: claim.value == DIVIDES)
         self._facts = [*[f for claim in claims for f in _consequences(claim)], *segment.conditions]
         self._roots = [*segment.conditions, *segment.values.values()]
-        self._deadline = deadline
+        self._effort = effort
         self._rings: dict[int, Equations] = {}
 
     def _ask(self, formula: Term, wanted: Sequence[Term] = ()) -> Answer:
-        self._deadline.check()
+        self._effort.check()
         whole = and_(*map(_expanded, self._facts), formula)
         if whole is FALSE:
             return Answer("unsat")
-        return ask(Integers(_LINEAR), [whole], wanted, min(_QUERY_SECONDS, self._deadline.left))
+        return ask(Integers(_LINEAR), [whole], wanted, min(_QUERY_EFFORT, self._effort.left))
 
     def _implies(self, goal: Term) -> bool:
         return self._ask(not_(_expanded(goal))).status == "unsat"
@@ -118,7 +118,7 @@ class _Path:
 
     def _equations(self, bits: int) -> Equations:
         if bits not in self._rings:
-            known = self._rings[bits] = Equations(bits, self._deadline)
+            known = self._rings[bits] = Equations(bits, self._effort)
             for fact in self._facts:
                 if fact.op == "eq" and is_comparison(fact):
                     known.assume(difference(fact, bits))
@@ -177,9 +177,9 @@ def _unknown_last(entry: tuple[Term, tuple[int, int | None]]) -> bool:
 
 
 class Validator:
-    def __init__(self, segments: Segments, deadline: Deadline) -> None:
+    def __init__(self, segments: Segments, effort: Effort) -> None:
         self._segments = segments
-        self._deadline = deadline
+        self._effort = effort
         self.invariants: dict[int, list[Term]] = {cut: [] for cut in segments.cuts}
         """What is proved to hold whenever a run is at each cut point."""
 
@@ -197,7 +197,7 @@ class Validator:
             pending.remove(index := min(pending))
             step = steps[index]
             goals = {claim: step.after(claim) for claim in kept[step.target]}
-            path = _Path([*self.invariants[step.source], *kept[step.source]], step, self._deadline)
+            path = _Path([*self.invariants[step.source], *kept[step.source]], step, self._effort)
             held = path.proved(goals.values())
             kept[step.target] = [claim for claim, goal in goals.items() if goal in held]
             if len(kept[step.target]) < len(goals):
@@ -211,7 +211,7 @@ class Validator:
         if not all(_always_defined(term, vouched) for term in (rewritten, *lemmas)):
             return False
         for probe in self._segments.probes[node]:
-            path = _Path(self.invariants[probe.source], probe, self._deadline)
+            path = _Path(self.invariants[probe.source], probe, self._effort)
             path.proved(map(probe.after, lemmas))
             if not path.proved([probe.after(eq(original, rewritten))]):
                 return False
@@ -224,7 +224,7 @@ class Validator:
         for probe in self._segments.probes[node]:
             formula = and_(*self.invariants[probe.source], *probe.conditions, probe.after(error))
             symbols = [term for term in subterms((formula,)) if term.op == "var"]
-            answer = solve(formula, self._deadline.within(_QUERY_SECONDS), Care.VALUES, symbols)
+            answer = solve(formula, self._effort.within(_QUERY_EFFORT), Care.VALUES, symbols)
             if answer.status != "unsat":
                 return answer, probe
         return Answer("unsat"), None

@@ -8,7 +8,7 @@ from copy import copy
 from typing import NamedTuple
 
 from gitverify.analysis.loops import Region, nest
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.graph import ENTRY, Assign, Assume, Check, Edge, Function, Load, written
 from gitverify.ir.sorts import Sort
 from gitverify.ir.terms import FALSE, Term, conjuncts, not_, var
@@ -45,7 +45,7 @@ class Segment(NamedTuple):
 class Segments:
     """Every run that reaches one of `watched` is some `steps` followed by one of its `probes`."""
 
-    def __init__(self, function: Function, watched: Collection[int], deadline: Deadline) -> None:
+    def __init__(self, function: Function, watched: Collection[int], effort: Effort) -> None:
         self.steps: list[Segment] = []
         self.probes: dict[int, list[Segment]] = {node: [] for node in watched}
         self.cuts: list[int] = []
@@ -56,7 +56,7 @@ class Segments:
         useful = _leading_to(graph, watched)
         arriving: dict[int, list[Segment]] = defaultdict(list)
         for node in filter(useful.__contains__, _in_order(root)):
-            deadline.check()
+            effort.check()
             paths = arriving.pop(node, [])
             if node in heads or len(paths) > _MOST_PATHS:
                 self.steps += paths

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from gitverify.analysis.effects import Effect, Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir import memory
 from gitverify.ir.ctype import leaves
 from gitverify.ir.integers import cast
@@ -67,7 +67,7 @@ class Symmetries:
         ends = [(path.taken_cleanly, path.results) for path in self._paths(run)]
         return or_(*[and_(taken, cast(results[0], BOOL)) for taken, results in ends if results])
 
-    def holds(self, permutation: Permutation, deadline: Deadline) -> bool:
+    def holds(self, permutation: Permutation, effort: Effort) -> bool:
         problem = self._problem
         if set(permutation) != set(permutation.values()) or any(
             one not in self.kinds or self.kinds[one] != self.kinds.get(other)
@@ -86,7 +86,7 @@ class Symmetries:
         for formula in (self._required, problem.ensures):
             image = substitute(formula, {**permutation, **renumbered})
             differences += [] if image is formula else [ite(formula, not_(image), image)]
-        return solve(or_(*differences), deadline).status == "unsat"
+        return solve(or_(*differences), effort).status == "unsat"
 
     def _order_of_runs(self, permutation: Permutation) -> list[int] | None:
         """The run that each run turns into. Old and new have different roles, and cannot swap."""
@@ -113,7 +113,7 @@ class Symmetries:
         )
 
     def breaking(
-        self, permutations: Sequence[Permutation], conditions: Sequence[Term], deadline: Deadline
+        self, permutations: Sequence[Permutation], conditions: Sequence[Term], effort: Effort
     ) -> Term:
         """The lex-leader predicate: no symmetry takes the conditions to an earlier outcome.
 
@@ -127,7 +127,7 @@ class Symmetries:
             return objects.resolve(symbol.value) if symbol.op == "object" else symbol
 
         predicates = []
-        for permutation in (each for each in permutations if self.holds(each, deadline)):
+        for permutation in (each for each in permutations if self.holds(each, effort)):
             pairs = {placed(one): placed(other) for one, other in permutation.items()}
             permuted, tied = Substitution(pairs), TRUE
             for condition in conditions:

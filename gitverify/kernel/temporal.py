@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gitverify.analysis.liveness import registers_in
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.ctl import ALWAYS, NEVER, Formula
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.integers import eq
@@ -79,9 +79,7 @@ def has_value(term: Term) -> bool:
     return all(is_defined(part) is TRUE for part in subterms((term,)))
 
 
-def certifies(
-    system: System, formula: Formula, certificate: Certificate, deadline: Deadline
-) -> bool:
+def certifies(system: System, formula: Formula, certificate: Certificate, effort: Effort) -> bool:
     """`formula` is taken as it is: see `claim_for`."""
     if any(Region(ENTRY, start) not in certificate.get(formula, ()) for start in system.starts):
         return False
@@ -93,7 +91,7 @@ def certifies(
     )
     violations = [violation for violation in dict.fromkeys(found) if violation is not FALSE]
     batches = (violations[start : start + _BATCH] for start in range(0, len(violations), _BATCH))
-    return all(solve(or_(*batch), deadline).status == "unsat" for batch in batches)
+    return all(solve(or_(*batch), effort).status == "unsat" for batch in batches)
 
 
 def _violations(

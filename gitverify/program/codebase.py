@@ -6,74 +6,41 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from gitverify.build.compile_commands import Options, find_compile_commands
-from gitverify.build.layout import Layout, closeness, is_auxiliary
+from gitverify.build.build import Build
+from gitverify.build.layout import closeness, is_auxiliary
 from gitverify.build.loading import Loading
-from gitverify.build.toolchain import Toolchain
 from gitverify.c.declaration import Declaration
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.program.index import TextSearch
 from gitverify.program.unit import Unit
 from gitverify.tree import Tree
 
-if TYPE_CHECKING:
-    from gitverify.settings import Settings
-
 Definition = tuple[Unit, Declaration]
 
 
 class Codebase:
-    def __init__(
-        self,
-        tree: Tree,
-        toolchain: Toolchain,
-        settings: Settings,
-        generated: Tree | None,
-        scratch: Path,
-        switches: tuple[str, ...] = (),
-    ) -> None:
-        self.switches = switches
-        """`-D` and `-U` flags that override the settings."""
-        self.tree = tree
-        self.settings = settings
-        self._database = find_compile_commands(generated, tree)
-        flags = self._database.semantic_flags if self._database else ()
-        flags = tuple(flag for flag in flags if flag not in toolchain.command)
-        self.toolchain = Toolchain((*toolchain.command, *flags)) if flags else toolchain
-        self.layout = Layout(tree, self.toolchain)
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self.tree, self.settings = build.tree, build.settings
+        self.toolchain, self.layout = build.toolchain, build.layout
         self.search = TextSearch(self.layout)
         self.changed_files: set[str] = set()
         """The files that differ from the other version's. `Impact` fills this in."""
         self._focus: list[Unit] = []
         self._owners: dict[str, str] = {}
-        self.generated = generated
-        self.scratch = scratch
         self._units: dict[str, Unit | Unsupported] = {}
         self._early: dict[str, Loading] = {}
         self._bindings: dict[tuple[str, str], Definition | None] = {}
 
     def with_tree(self, tree: Tree) -> Codebase:
-        return Codebase(
-            tree, self.toolchain, self.settings, self.generated, self.scratch, self.switches
-        )
+        return Codebase(self.build.with_tree(tree))
 
     def switched(self, switches: Iterable[str], include: Iterable[str] = ()) -> Codebase:
         """The same files in another configuration."""
-        settings = replace(self.settings, include=[*include, *self.settings.include])
-        other = Codebase(
-            self.tree,
-            self.toolchain,
-            settings,
-            self.generated,
-            self.scratch,
-            (*self.switches, *switches),
-        )
-        other.layout, other.search = self.layout, self.search
+        other = Codebase(self.build.switched(switches, include))
+        other.search = self.search
         return other
 
     def start_early(self, path: str) -> None:
@@ -92,7 +59,7 @@ class Codebase:
         load([(self, path)])
         found = self._units[path]
         if isinstance(found, Unsupported):
-            raise Unsupported(found.cause, found.file, found.line, found.remedy)
+            raise found.again()
         return found
 
     def focus_on(self, unit: Unit) -> None:
@@ -200,22 +167,10 @@ class Codebase:
         yield from linkable(list({*compared, *self.search.defining(name)}))
 
     def _start(self, path: str) -> Loading:
-        if path in self._early:
-            return self._early.pop(path)
-        known = self._database.options(path, self.tree) if self._database else Options()
-        options = Options(
-            (*self.settings.include, *known.folders),
-            known.forced,
-            (
-                *known.flags,
-                *(f"-D{macro}" for macro in self.settings.define if macro),
-                *self.switches,
-            ),
-        )
-        return Loading(path, self.layout, self.generated, options, self.toolchain, self.scratch)
+        return self._early.pop(path, None) or self.build.start(path)
 
 
-def load(wanted: Iterable[tuple[Codebase, str]], deadline: Deadline | None = None) -> None:
+def load(wanted: Iterable[tuple[Codebase, str]], effort: Effort | None = None) -> None:
     """Preprocesses units side by side. A failure is kept, for `Codebase.unit` to raise."""
     running: deque[tuple[Codebase, str, Loading]] = deque()
 
@@ -227,7 +182,7 @@ def load(wanted: Iterable[tuple[Codebase, str]], deadline: Deadline | None = Non
             codebase._units[path] = error
 
     for codebase, path in dict.fromkeys(wanted):
-        if deadline and deadline.passed:
+        if effort and effort.is_spent:
             break
         if path not in codebase._units:
             try:

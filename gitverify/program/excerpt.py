@@ -277,8 +277,8 @@ def _refuse_escapes(rewriting: Rewriting, declaration: Declaration) -> None:
     )
     named = {word.strip("_") for attribute in standard for word in attribute}
     if not (ASM_WORDS.isdisjoint(words) and named.isdisjoint(_DROPPED_ATTRIBUTES)):
-        cause = "assembly and linker attributes are not run natively"
-        raise Unsupported(cause, declaration.file, declaration.line)
+        reason = "assembly and linker attributes are not run natively"
+        raise Unsupported(reason, declaration.file, declaration.line)
 
 
 def _defined_name(definition: Declaration, name: str) -> str:

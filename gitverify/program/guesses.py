@@ -38,13 +38,13 @@ def guess(codebase: Codebase) -> Guesses:
     remarks: list[str] = []
     lines: Counter[str] = Counter()
     for path in sample:
-        inputs = Inputs(layout, codebase.generated, ())
+        inputs = Inputs(layout, codebase.build.generated, ())
         inputs.add(path, layout.read(path) or b"")
         folders += [*inputs.folders, *inputs.quote_folders]
         try:
             remarks += codebase.unit(path).remarks
         except Unsupported as error:
-            remarks.append(f"{path} does not preprocess: {error.cause}")
+            remarks.append(f"{path} does not preprocess: {error.reason}")
         else:
             lines.update(_skipped_lines(codebase, path))
     parts = (path.split("/") for path in sources if path not in own)

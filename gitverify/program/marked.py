@@ -100,7 +100,7 @@ class MarkedProgram(SourceProgram):
         except Unsupported as error:
             for text in texts if len(texts) > 1 else ():
                 self.atoms(function_key, [text])
-            raise UsageError(f"`{texts[0]}` is not a C expression: {error.cause}") from None
+            raise UsageError(f"`{texts[0]}` is not a C expression: {error.reason}") from None
         pairs = zip(texts, nodes, strict=False)
         return [_atom(scope, declaration, text, node) for text, node in pairs]
 
@@ -119,7 +119,7 @@ def _atom(scope: FileScope, place: Declaration, text: str, node: Node) -> Functi
         expressions.discard(ctx, c_ast.FuncCall(c_ast.ID(STEP), None))
         ctx.emit(Assign(result, operators.truth(expressions.value(ctx, node))))
     except Unsupported as error:
-        raise UsageError(f"`{text}`: {error.cause}") from None
+        raise UsageError(f"`{text}`: {error.reason}") from None
     ctx.jump(EXIT)
     function = Function(text, text, place.file, place.line, Signature(BYTE, ()))
     function.results = [Parameter("", "", 0, result, BYTE)]

@@ -14,7 +14,7 @@ from gitverify.c.libc import registry
 from gitverify.c.lowering import calls, functions, initialisers, literals
 from gitverify.c.lowering.scope import FileScope
 from gitverify.c.lowering.types import Target, Type, array_of
-from gitverify.errors import Unsupported, UsageError
+from gitverify.errors import Cause, Unsupported, UsageError
 from gitverify.ir.graph import Function
 from gitverify.ir.program import ASM_PREFIX, ERRNO, LIBC_PREFIX, STRING_PREFIX, Excerpt, Variable
 from gitverify.ir.terms import Term, address_of
@@ -43,16 +43,16 @@ def _remembered(
             cache[key] = Unsupported(f"{key} is nested too deeply")
     found = cache[key]
     if isinstance(found, Unsupported):
-        raise Unsupported(found.cause, found.file, found.line, found.remedy) from found
+        raise found.again() from found
     return found
 
 
 def _blaming_stubs(error: Unsupported, unit: Unit) -> Unsupported:
-    if not (unit.stubs and _SIGNS_OF_A_MISSING_HEADER.search(error.cause)):
+    if not (unit.stubs and _SIGNS_OF_A_MISSING_HEADER.search(error.reason)):
         return error
-    cause = f"{error.cause}; the commit has no {' or '.join(unit.stubs)}"
+    reason = f"{error.reason}; the commit has no {' or '.join(unit.stubs)}"
     remedy = 'generate it in the work tree, and add `include = ["ITS/FOLDER"]` to .gitverify.toml'
-    return Unsupported(cause, error.file, error.line, remedy)
+    return Unsupported(reason, error.file, error.line, remedy, Cause.SETUP)
 
 
 def _as_written(unit: Unit, declaration: Declaration) -> object:
@@ -130,7 +130,7 @@ class SourceProgram:
             tokens = expanded(self.codebase, unit, text)
             return functions.lower(scope, declaration, key, key, scope.expression(tokens))
         except Unsupported as error:
-            raise UsageError(f"`requires = {text!r}` for {function_key}: {error.cause}") from None
+            raise UsageError(f"`requires = {text!r}` for {function_key}: {error.reason}") from None
 
     def excerpt(
         self, functions: Collection[str], variables: Collection[str], prefix: str

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import METER
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import Call, Fault, written
 from gitverify.ir.problem import Problem
@@ -25,7 +25,7 @@ _FLAGS = "-O0", "-w", "-ffp-contract=off", "-fno-builtin", "-fsanitize-undefined
 _CHECKS = "signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow"
 _ALWAYS_VISIBLE = Fault.ASSERT, Fault.NULL, Fault.DOUBLE_FREE, Fault.ENDLESS
 """Faults that compiled code cannot hide, so their absence refutes the interpreter."""
-_SPARE_SECONDS = 2.0
+_COST_OF_COMPILING = 0.08
 _MILLISECONDS, _MILLISECONDS_IF_ENDLESS = 1000, 20
 
 
@@ -37,9 +37,7 @@ class Outcome(NamedTuple):
 _INTERPRETED = Outcome("interpreter")
 
 
-def replay(
-    names: Names, reason: str, deadline: Deadline, meanwhile: Callable[[], object] = object
-) -> Outcome | None:
+def replay(names: Names, reason: str, meanwhile: Callable[[], object] = object) -> Outcome | None:
     """None if the compiled source contradicts the interpreter.
 
     `meanwhile` is called while the compiler runs, if it does.
@@ -57,10 +55,8 @@ def replay(
     except (Inexpressible, Unsupported):
         return _INTERPRETED
     milliseconds = _MILLISECONDS_IF_ENDLESS if fault is Fault.ENDLESS else _MILLISECONDS
-    try:
-        output = _compile_and_run(text, command, milliseconds, deadline, meanwhile)
-    except subprocess.TimeoutExpired:
-        return None
+    METER.reading += _COST_OF_COMPILING
+    output = _compile_and_run(text, command, milliseconds, meanwhile)
     if output is None:
         return _INTERPRETED
     printed = [
@@ -136,7 +132,6 @@ def _compile(
     text: str,
     command: list[str],
     program: Path,
-    deadline: Deadline,
     meanwhile: Callable[[], object],
 ) -> bool:
     (source := program.with_suffix(".c")).write_bytes(text.encode("latin-1"))
@@ -149,7 +144,7 @@ def _compile(
     ) as compiler:
         try:
             meanwhile()
-            compiler.communicate(timeout=deadline.left + _SPARE_SECONDS)
+            compiler.communicate()
         finally:
             compiler.kill()
     return not compiler.returncode
@@ -159,13 +154,12 @@ def _compile_and_run(
     text: str,
     command: list[str],
     milliseconds: int,
-    deadline: Deadline,
     meanwhile: Callable[[], object],
 ) -> list[str] | None:
     """What the harness prints. None if it cannot be built or started here, as for another CPU."""
     with tempfile.TemporaryDirectory(prefix="gitverify-") as folder:
         program = Path(folder, "replay")
-        if not _compile(text, command, program, deadline, meanwhile):
+        if not _compile(text, command, program, meanwhile):
             return None
         empty = Path(folder, "empty")
         empty.mkdir()
@@ -176,7 +170,6 @@ def _compile_and_run(
                 env={},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=deadline.left + _SPARE_SECONDS,
             )
         except OSError:
             return None

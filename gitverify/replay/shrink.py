@@ -6,18 +6,18 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.ctype import Pointer, Scalar
 from gitverify.semantics.concrete.case import Answer, Case, Key, Ref, Value
 from gitverify.semantics.concrete.trial import Interpreter, Trial
 from gitverify.verdict import Verdict
 
-_EFFORT = 60_000
+_MOST_STEPS = 60_000
 _RUN_COST = 60
 
 
-def shrink(interpreter: Interpreter, trial: Trial, deadline: Deadline) -> Trial:
-    shrinker = _Shrinker(interpreter, trial, deadline)
+def shrink(interpreter: Interpreter, trial: Trial, effort: Effort) -> Trial:
+    shrinker = _Shrinker(interpreter, trial, effort)
     for _ in range(2):
         before = shrinker.best
         shrinker.simplify()
@@ -39,15 +39,15 @@ def _differs(a: Value, b: Value) -> bool:
 
 
 class _Shrinker:
-    def __init__(self, interpreter: Interpreter, trial: Trial, deadline: Deadline) -> None:
+    def __init__(self, interpreter: Interpreter, trial: Trial, effort: Effort) -> None:
         self.best = trial
         self._interpreter = interpreter
-        self._deadline = deadline
-        self._effort = 0
+        self._effort = effort
+        self._steps_spent = 0
 
     @property
     def _spent(self) -> bool:
-        return self._effort > _EFFORT or self._deadline.passed
+        return self._steps_spent > _MOST_STEPS or self._effort.is_spent
 
     def _accepts(self, values: dict[Key, Value], shorter: bool = False) -> bool:
         case = self.best.case
@@ -60,7 +60,7 @@ class _Shrinker:
             return False
         mending = best.verdict is Verdict.FIXED
         trial = self._interpreter.attempt(case, mending=mending)
-        self._effort += _RUN_COST + sum(len(machine.path) for machine in trial.machines)
+        self._steps_spent += _RUN_COST + sum(len(machine.path) for machine in trial.machines)
         if trial.rank < best.rank or (
             shorter and len(trial.case.answers) >= len(best.case.answers)
         ):

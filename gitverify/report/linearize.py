@@ -34,7 +34,7 @@ def write_json(listing: Listing, stream: TextIO) -> None:
         {"file": listing.file} | {k: v for k, v in guard._asdict().items() if k != "edit"}
         for guard in listing.guards
     ]
-    skipped = [{"function": name, "reason": cause} for name, cause in listing.skipped.items()]
+    skipped = [{"function": name, "reason": reason} for name, reason in listing.skipped.items()]
     print(
         json.dumps({"schema": SCHEMA, "guards": guards, "skipped": skipped}, indent=2), file=stream
     )

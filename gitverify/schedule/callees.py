@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gitverify.analysis.sameness import same_graph
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX, Variable
@@ -18,14 +18,14 @@ from gitverify.ir.terms import subterms
 from gitverify.schedule.proofs import Proofs
 from gitverify.schedule.versions import Misfit, Versions
 
-_SECONDS_A_CALLEE = 0.5
+_EFFORT_A_CALLEE = 0.5
 
 
 class Callees:
-    def __init__(self, versions: Versions, edited: Deadline | Callable[[str], bool]) -> None:
+    def __init__(self, versions: Versions, edited: Effort | Callable[[str], bool]) -> None:
         """`edited` says whether an edited function is alike, or is the time to prove that in."""
         self._versions = versions
-        self._is_alike = partial(self._prove, edited) if isinstance(edited, Deadline) else edited
+        self._is_alike = partial(self._prove, edited) if isinstance(edited, Effort) else edited
         self._new_keys = {old: new for new, old in versions.impact.renames.items()}
         self._differs: dict[str, bool] = {}
 
@@ -65,7 +65,7 @@ class Callees:
         pointees = [term.value for term in targets if term.op == "object"]
         return not self._holds_assuming(key, lambda: not any(map(self.differs, pointees)))
 
-    def _prove(self, deadline: Deadline, key: str) -> bool:
+    def _prove(self, effort: Effort, key: str) -> bool:
         versions = self._versions
         if key in versions.unproved:
             return False
@@ -79,9 +79,9 @@ class Callees:
         if same_graph(old, new):
             return self._holds_assuming(key, lambda: not any(map(problem.differs, old.named())))
         proofs = Proofs(problem._replace(is_part=True), versions.effects)
-        seconds = deadline.within(_SECONDS_A_CALLEE)
-        is_proved = self._holds_assuming(key, lambda: proofs.quickly(seconds) is not None)
-        if not is_proved and not deadline.passed:
+        amount = effort.within(_EFFORT_A_CALLEE)
+        is_proved = self._holds_assuming(key, lambda: proofs.quickly(amount) is not None)
+        if not is_proved and not effort.is_spent:
             versions.unproved.add(key)
         return is_proved
 

@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.impact.edits import Gap
 from gitverify.program.codebase import Codebase
 from gitverify.schedule.containment import Progress, Stopped, contained
@@ -22,7 +23,7 @@ _EARLY_FILES = 2
 def compare(
     change: Change,
     request: Request,
-    deadline: Deadline,
+    effort: Effort,
     progress: Progress,
     if_affected: bool = False,
 ) -> list[FunctionVerdict]:
@@ -35,11 +36,11 @@ def compare(
             from gitverify.schedule.functions import judge_functions
             from gitverify.schedule.versions import Versions
 
-            versions = Versions(codebases, change.files, request, deadline)
-            return _with_gaps(*judge_functions(versions, deadline, progress, if_affected))
+            versions = Versions(codebases, change.files, request, effort)
+            return _with_gaps(*judge_functions(versions, effort, progress, if_affected))
 
     try:
-        return contained(work, deadline, progress)
+        return contained(work, effort, progress)
     except Stopped as stop:
         changed = [file.new or file.old or "" for file in change.files]
         paths = [*filter(is_c, changed)] or [path for path in changed if not cannot_be_c(path)]
@@ -57,7 +58,7 @@ def codebases_of(change: Change, request: Request, scratch: Path) -> list[Codeba
     """Old and new, with the compiler started on what will be asked first."""
     toolchain = Toolchain(request.compiler)
     codebases = [
-        Codebase(tree, toolchain, request.settings, change.generated, scratch)
+        Codebase(Build(tree, toolchain, request.settings, change.generated, scratch))
         for tree in (change.old, change.new)
     ]
     sources = [file for file in change.files if (file.new or "").endswith(".c")]
@@ -72,13 +73,14 @@ def _with_gaps(verdicts: list[FunctionVerdict], gaps: Iterable[Gap]) -> list[Fun
     for gap in gaps:
         same = [v for v in verdicts if (v.file, v.name) == (gap.file, gap.name)]
         if same and same[0].verdict not in PROVED:
-            same[0].remarks.append(f"line {gap.line}: {gap.cause}")
+            same[0].remarks.append(f"line {gap.line}: {gap.reason}")
             continue
         verdicts = [verdict for verdict in verdicts if verdict not in same]
         unseen = FunctionVerdict(
             file=gap.file, name=gap.name, line=gap.line, verdict=Verdict.UNKNOWN
         )
-        unseen.reason, unseen.remedy = gap.cause, gap.remedy or None
+        unseen.reason, unseen.remedy = gap.reason, gap.remedy or None
+        unseen.cause = gap.cause
         unseen.established = "equivalent as this configuration compiles it" if same else None
         verdicts.append(unseen)
     return verdicts

@@ -53,7 +53,7 @@ def contained(
         results = (item for _, item in workers.results())
         while not isinstance(item := next(results), list):
             if isinstance(item, Finished):
-                raise Stopped(str(item.cause))
+                raise Stopped(str(item.reason))
             end.end = max(end.end, deadline.end + _GRACE_WITH_VERDICTS_SECONDS)
             if progress:
                 progress(*item)

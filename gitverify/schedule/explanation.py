@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from gitverify.deadline import Deadline
-from gitverify.errors import OutOfTime
+from gitverify.effort import Effort
+from gitverify.errors import OutOfEffort
 from gitverify.ir.memory import RESTRICTED
 from gitverify.ir.spelling import c_expression, source_name
 from gitverify.ir.terms import TRUE, Term, and_, conjuncts, not_, subterms
@@ -17,10 +17,10 @@ from gitverify.semantics.symbolic.steps import EVENTS, HEAP, SHARED
 
 _STATE_NAMES = {SHARED: "memory", HEAP: "heap", EVENTS: "calls"}
 _LONGEST_CLAIM = 110
-_SECONDS = 1.0
+_EFFORT = 1.0
 
 
-def explanation(proof: Proof, deadline: Deadline) -> Iterator[str]:
+def explanation(proof: Proof, effort: Effort) -> Iterator[str]:
     if proof.method == "regions":
         yield (
             "outside these regions the two graphs are the same:"
@@ -33,14 +33,14 @@ def explanation(proof: Proof, deadline: Deadline) -> Iterator[str]:
             yield f"lines {min(lines)} to {max(lines)} take equal states to equal states"
         for summary in product.summaries:
             yield _alignment(product, summary)
-            claims = _essential(summary.invariant, TRUE, deadline)
+            claims = _essential(summary.invariant, TRUE, effort)
             yield from _listed(map(_Names(product, summary).spell, claims))
     for calls, invariant in proof.lemmas:
         premise, conclusion = _as_implication(invariant)
-        given = _essential(conjuncts(premise), TRUE, deadline)
+        given = _essential(conjuncts(premise), TRUE, effort)
         where = f", where {c_expression(and_(*given), _as_written)}" if given else ""
         yield f"of {calls}{where if len(where) <= _LONGEST_CLAIM else ', on the calls that occur'}:"
-        claims = _essential(conjuncts(conclusion), premise, deadline)
+        claims = _essential(conjuncts(conclusion), premise, effort)
         yield from _listed(c_expression(claim, _as_written) for claim in claims)
     if proof.method in ("symbolic", "bounded"):
         yield "every path was followed to its end; no loop needed an invariant"
@@ -82,10 +82,10 @@ def _as_implication(term: Term) -> tuple[Term, Term]:
     return and_(*[part for part in parts if part is not denied]), not_(denied)
 
 
-def _essential(claims: Sequence[Term], given: Term, deadline: Deadline) -> list[Term]:
+def _essential(claims: Sequence[Term], given: Term, effort: Effort) -> list[Term]:
     """Without those that the others imply. Equations and short claims are the last to go."""
-    kept, facts = list(dict.fromkeys(claims)), Facts(deadline.within(_SECONDS))
-    with suppress(OutOfTime):
+    kept, facts = list(dict.fromkeys(claims)), Facts(effort.within(_EFFORT))
+    with suppress(OutOfEffort):
         for claim in sorted(kept, key=lambda c: (c.op == "eq", -len(list(subterms((c,)))))):
             others = [other for other in kept if other is not claim]
             kept = others if facts.excludes(and_(given, *others, not_(claim))) else kept

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import UsageError
 from gitverify.impact.edits import Edit, Gap
 from gitverify.impact.impact import Impact
@@ -17,7 +17,7 @@ from gitverify.verdict import WORST_FIRST, FunctionVerdict
 
 
 def judge_functions(
-    versions: Versions, deadline: Deadline, progress: Progress, if_affected: bool
+    versions: Versions, effort: Effort, progress: Progress, if_affected: bool
 ) -> tuple[list[FunctionVerdict], list[Gap]]:
     request = versions.request
     configurations = {versions: ""} | {each: label for label, each in versions.variants()}
@@ -33,12 +33,12 @@ def judge_functions(
             raise UsageError(f"no function `{request.function}` is defined in either version")
     if request.function is None:
         own = [each for each in subjects if each.versions is versions]
-        find_identical(own, request.jobs, deadline.share(0.6))
+        find_identical(own, request.jobs, effort.share(0.6))
         others = [each for each in subjects if each.versions is not versions]
-        unread = find_identical(others, request.jobs, deadline.share(0.15 + request.insists / 2))
+        unread = find_identical(others, request.jobs, effort.share(0.15 + request.insists / 2))
         subjects = [each for each in subjects if each not in unread]
         gaps += _unread_gaps(unread, configurations)
-    Schedule(subjects, request, deadline).run(progress)
+    Schedule(subjects, request, effort).run(progress)
     settle(subjects)
     labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
     return _one_each(labelled), gaps
@@ -48,8 +48,8 @@ def _unread_gaps(unread: Sequence[Subject], labels: Mapping[Versions, str]) -> I
     """One gap for each further configuration whose many untouched functions were not all read."""
     for versions, label in labels.items():
         if edits := [each.edit for each in unread if each.versions is versions]:
-            cause = f"in this configuration, time ran out before {len(edits)} affected functions"
-            yield Gap(edits[0].file, edits[0].line, label, cause, "a larger --budget")
+            reason = f"in this configuration, time ran out before {len(edits)} affected functions"
+            yield Gap(edits[0].file, edits[0].line, label, reason, "a larger --budget")
 
 
 def _edits(impact: Impact, function: str | None, if_affected: bool) -> list[Edit]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.schedule.callees import Callees
 from gitverify.schedule.ladder import verdict_on
@@ -20,7 +20,7 @@ from gitverify.verdict import PROVED, Verdict
 _SMALLEST_BATCH = 20
 
 
-def find_identical(subjects: Iterable[Subject], jobs: int, deadline: Deadline) -> list[Subject]:
+def find_identical(subjects: Iterable[Subject], jobs: int, effort: Effort) -> list[Subject]:
     """Sets `rests_on`, and gives the subjects for which there was no time.
 
     Each worker takes a run of neighbours, which share what they lower.
@@ -31,7 +31,7 @@ def find_identical(subjects: Iterable[Subject], jobs: int, deadline: Deadline) -
     def survey(indices: range) -> Iterator[tuple[int, set[str] | None]]:
         return ((index, _dependencies(untouched[index])) for index in indices)
 
-    with Workers(jobs, deadline) as workers:
+    with Workers(jobs, effort) as workers:
         size = max(-(-len(untouched) // jobs), _SMALLEST_BATCH)
         for start in range(0, len(untouched), size):
             workers.submit(partial(survey, range(len(untouched))[start : start + size]))

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from gitverify.build.layout import is_test
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.conditions import when_it_differs
 from gitverify.errors import Unsupported
 from gitverify.impact.edits import Edit
@@ -28,11 +28,11 @@ from gitverify.semantics.concrete.case import Case
 from gitverify.semantics.concrete.trial import Trial
 from gitverify.verdict import FunctionVerdict, Place, Verdict
 
-_GLANCE_SECONDS = 0.3
+_GLANCE_EFFORT = 0.3
 _SECOND_TRY_SHARE, _HEDGED_SHARE = 0.5, 0.6
 _HUGE_NODES = 4000
-_SECONDS_A_NODE = 0.0005
-_MENDING_SECONDS = 0.02
+_EFFORT_A_NODE = 0.0005
+_MENDING_EFFORT = 0.02
 _MANY_RUNS = 30
 """The more inputs have been run, the less do further ones add to the old version's faults."""
 SIGNATURE = "signature"
@@ -59,7 +59,7 @@ class Ladder:
         self,
         versions: Versions,
         edit: Edit,
-        budget: Deadline,
+        budget: Effort,
         is_reported: bool = True,
         on_lead: Callable[[Verdict], object] = id,
     ) -> None:
@@ -77,10 +77,10 @@ class Ladder:
             self._verifier = next(filter(None, declared), "auto")
 
     def climb(
-        self, rungs: Callable[[Ladder, Deadline], Iterable[FunctionVerdict]], deadline: Deadline
+        self, rungs: Callable[[Ladder, Effort], Iterable[FunctionVerdict]], effort: Effort
     ) -> Iterator[FunctionVerdict]:
         try:
-            for verdict in rungs(self, deadline):
+            for verdict in rungs(self, effort):
                 yield verdict
                 if verdict.verdict is not Verdict.UNKNOWN:
                     return
@@ -90,63 +90,63 @@ class Ladder:
         except Unsupported as failure:
             yield replace(self._unknown(failure), method=HOPELESS)
 
-    def first_rungs(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+    def first_rungs(self, effort: Effort) -> Iterator[FunctionVerdict]:
         """What settles most functions in a fraction of a second."""
         if allows(self._verifier, "auto"):
             yield from map(self._refuted, self._search.fuzzed())
             yield self._searched()
-        yield from self.quick_proof(deadline)
+        yield from self.quick_proof(effort)
 
-    def quick_proof(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+    def quick_proof(self, effort: Effort) -> Iterator[FunctionVerdict]:
         if allows(self._verifier, "auto", "lockstep"):
             # Lowering a huge function uses the slice up, and a later job would lower it again.
             nodes = len(self._search.problem.runs[-1].function.edges)
             if nodes > _HUGE_NODES:
-                deadline = self._budget.within(nodes * _SECONDS_A_NODE)
-            yield self._proved(self._proofs.quickly(deadline))
+                effort = self._budget.within(nodes * _EFFORT_A_NODE)
+            yield self._proved(self._proofs.quickly(effort))
 
-    def second_try(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+    def second_try(self, effort: Effort) -> Iterator[FunctionVerdict]:
         """A short turn of the thorough proof, which costs less than going through the callers."""
         if allows(self._verifier, "auto"):
-            yield from self.prove(deadline.share(_SECOND_TRY_SHARE))
+            yield from self.prove(effort.share(_SECOND_TRY_SHARE))
 
-    def prove(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+    def prove(self, effort: Effort) -> Iterator[FunctionVerdict]:
         if self._verifier != "bounded":
-            proof = self._proofs.thoroughly(deadline)
+            proof = self._proofs.thoroughly(effort)
             for case in self._proofs.suspects:
                 yield from map(self._refuted, self._search.confirmed(case, self._proofs.accuser))
             yield self._proved(proof)
 
-    def refute(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+    def refute(self, effort: Effort) -> Iterator[FunctionVerdict]:
         search, fuzzes = self._search, self._verifier != "bounded"
-        while not deadline.passed and not (
+        while not effort.is_spent and not (
             search.is_spent if fuzzes else search.bounded.is_exhausted
         ):
-            for found in search.turn(deadline, fuzzes, not self._versions.request.insists):
+            for found in search.turn(effort, fuzzes, not self._versions.request.insists):
                 if isinstance(found, Proof) and not has_built_in(self._verifier):
                     return
                 yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)
             yield self._searched()
 
-    def hedge(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+    def hedge(self, effort: Effort) -> Iterator[FunctionVerdict]:
         """Where no equivalence is claimed, what resists a proof for long most likely differs."""
         if not allows(self._verifier, "auto"):
-            yield from self.prove(deadline)
+            yield from self.prove(effort)
             return
-        yield from self.prove(deadline.share(_HEDGED_SHARE))
+        yield from self.prove(effort.share(_HEDGED_SHARE))
         self._search.fuzzer.reseed(1)  # Another job has the usual seed.
-        yield from self.refute(deadline)
+        yield from self.refute(effort)
 
-    def glance(self, deadline: Deadline) -> Iterator[FunctionVerdict]:
+    def glance(self, effort: Effort) -> Iterator[FunctionVerdict]:
         """All that a test or an example gets, unless someone insists: it seldom stays alike."""
         search = self._search
-        yield from map(self._refuted, search.fuzzed(min(deadline.left, _GLANCE_SECONDS)))
+        yield from map(self._refuted, search.fuzzed(min(effort.left, _GLANCE_EFFORT)))
         yield self._searched()
 
     def _searched(self) -> FunctionVerdict:
         tried, remedy = self._search.tried("difference"), None
         if obstacle := self._search.fuzzer.obstacle:
-            tried = f"the search for an input stopped: {obstacle.cause}"
+            tried = f"the search for an input stopped: {obstacle.reason}"
             remedy = obstacle.remedy or "review it by hand"
         return verdict_on(self._edit, Verdict.UNKNOWN, established=tried, remedy=remedy)
 
@@ -211,7 +211,7 @@ class Ladder:
         if not fuzzer.runs and (found := next(self._search.fuzzed(), None)):
             return self._refuted(found)
         mended = fuzzer.mended(
-            self._budget.within(_MENDING_SECONDS / (1 + fuzzer.runs // _MANY_RUNS))
+            self._budget.within(_MENDING_EFFORT / (1 + fuzzer.runs // _MANY_RUNS))
         )
         if not fuzzer.clean_runs and not all(p.can_be_clean() for p in proof.products):
             reason = "the old version faults or never ends on every input, so no input counts"
@@ -226,7 +226,7 @@ class Ladder:
     def _unknown(self, failure: Unproved | Unsupported | None) -> FunctionVerdict:
         verdict = verdict_on(self._edit, Verdict.UNKNOWN)
         if failure:
-            verdict.reason = failure.cause
+            verdict.reason = failure.reason
             verdict.cause_at = Place(file=failure.file, line=failure.line) if failure.line else None
         if isinstance(failure, Unsupported):
             verdict.remedy = failure.remedy or None

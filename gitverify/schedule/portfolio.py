@@ -13,14 +13,14 @@ from time import sleep
 from typing import NamedTuple
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.bounded import Bounded
 from gitverify.engines.external.clauses import horn_clauses
 from gitverify.engines.external.definitions import Kind
 from gitverify.engines.external.process import Process
 from gitverify.engines.external.solving import Solver
 from gitverify.engines.fuzz import Fuzzer
-from gitverify.errors import OutOfTime, Unsupported, UsageError
+from gitverify.errors import OutOfEffort, Unsupported, UsageError
 from gitverify.export.listing import listing
 from gitverify.export.product import product_graph
 from gitverify.export.residual import Parts
@@ -32,14 +32,14 @@ from gitverify.schedule.verifiers import definition_of, names_in
 from gitverify.semantics.concrete.case import Answer, Case
 from gitverify.smt.solver import answered_by
 
-_FIRST_TURN_SECONDS = 0.5
-_POLL_SECONDS = 0.005
+_FIRST_TURN_EFFORT = 0.5
+_POLL_EFFORT = 0.005
 _OWN_SHARE = 0.9
 """The rest is for saying why there is no proof, before the worker is ended."""
 _REWRITING_SHARE = 0.3
-_CLEAN_RUN_SECONDS = 0.02, 0.5
+_CLEAN_RUN_EFFORT = 0.02, 0.5
 
-Turn = Callable[[Deadline], Proof | None]
+Turn = Callable[[Effort], Proof | None]
 
 
 class Statement(NamedTuple):
@@ -49,7 +49,7 @@ class Statement(NamedTuple):
     rewrites: list[str]
 
 
-Writer = Callable[[Kind, Deadline], Statement]
+Writer = Callable[[Kind, Effort], Statement]
 
 
 def written(parts: Parts, kind: Kind) -> str:
@@ -82,35 +82,35 @@ class Portfolio:
         failures = [self._failures[name] for name in self._names if name in self._failures]
         if not failures:
             return None
-        first, cause = failures[0], "; ".join(dict.fromkeys(each.cause for each in failures))
-        return Unsupported(cause, first.file, first.line, getattr(first, "remedy", ""))
+        first, reason = failures[0], "; ".join(dict.fromkeys(each.reason for each in failures))
+        return Unsupported(reason, first.file, first.line, getattr(first, "remedy", ""))
 
-    def quickly(self, deadline: Deadline) -> Proof | None:
-        return Proofs(self._problem, self._effects).quickly(deadline)
+    def quickly(self, effort: Effort) -> Proof | None:
+        return Proofs(self._problem, self._effects).quickly(effort)
 
-    def thoroughly(self, deadline: Deadline) -> Proof | None:
-        deadline = deadline.share(_OWN_SHARE)
+    def thoroughly(self, effort: Effort) -> Proof | None:
+        effort = effort.share(_OWN_SHARE)
         with ExitStack() as started:
-            running, turns = self._start(started, deadline)
-            seconds = _FIRST_TURN_SECONDS
-            while (running or turns) and not deadline.passed and not self.suspects:
+            running, turns = self._start(started, effort)
+            amount = _FIRST_TURN_EFFORT
+            while (running or turns) and not effort.is_spent and not self.suspects:
                 for name, turn in list(turns.items()):
                     is_alone = len(turns) == 1 and not running
-                    share = deadline if is_alone else deadline.within(seconds)
-                    if proof := turn(share) or self._collect(running, deadline):
+                    share = effort if is_alone else effort.within(amount)
+                    if proof := turn(share) or self._collect(running, effort):
                         return proof
-                    if is_alone or seconds > deadline.left:
+                    if is_alone or amount > effort.left:
                         del turns[name]
-                seconds *= 3
-                if proof := self._collect(running, deadline):
+                amount *= 3
+                if proof := self._collect(running, effort):
                     return proof
-                sleep(_POLL_SECONDS)
+                sleep(_POLL_EFFORT)
             for process in running:
                 self._failures[process.name] = Unproved(f"{process.name} gave no answer in time")
         return None
 
     def _start(
-        self, started: ExitStack, deadline: Deadline
+        self, started: ExitStack, effort: Effort
     ) -> tuple[dict[Process, list[str]], dict[str, Turn]]:
         running: dict[Process, list[str]] = {}
         turns: dict[str, Turn] = {}
@@ -127,51 +127,51 @@ class Portfolio:
                 else:
                     if (kind := definition.kind) not in statements:
                         writer = self._writer or self._product
-                        statements[kind] = writer(kind, deadline.share(_REWRITING_SHARE))
+                        statements[kind] = writer(kind, effort.share(_REWRITING_SHARE))
                     text, rewrites = statements[kind]
                     running[started.enter_context(Process(name, definition, text))] = rewrites
             except Unsupported as failure:
-                if name not in failure.cause:
-                    failure.cause = f"{name} cannot be given this: {failure.cause}"
+                if name not in failure.reason:
+                    failure.reason = f"{name} cannot be given this: {failure.reason}"
                 self._failures[name] = failure
             except UsageError as mistake:
                 # A tracked file may name a verifier that only a colleague has defined.
                 self._failures[name] = Unsupported(str(mistake), remedy="define it in git config")
         return running, turns
 
-    def _product(self, kind: Kind, deadline: Deadline) -> Statement:
-        problem, rewrites = linearized(self._problem, deadline)
+    def _product(self, kind: Kind, effort: Effort) -> Statement:
+        problem, rewrites = linearized(self._problem, effort)
         parts = Parts(problem.runs[0].program, product_graph(problem, bool(rewrites)))
         return Statement(written(parts, kind), rewrites)
 
-    def _prove(self, name: str, way: str, deadline: Deadline) -> Proof | None:
+    def _prove(self, name: str, way: str, effort: Effort) -> Proof | None:
         proofs = Proofs(self._problem, self._effects, way)
-        proof = proofs.thoroughly(deadline)
+        proof = proofs.thoroughly(effort)
         self.suspects += proofs.suspects
         if proofs.failure:
             self._failures[name] = proofs.failure
         return proof
 
-    def _solve(self, name: str, solver: Solver, deadline: Deadline) -> Proof | None:
+    def _solve(self, name: str, solver: Solver, effort: Effort) -> Proof | None:
         with answered_by(solver):
-            proof = self._prove(name, "lockstep", deadline)
+            proof = self._prove(name, "lockstep", effort)
         if solver.failure:
             self._failures[name] = solver.failure
         # Where the versions cancel as terms, no solver has a part in the proof.
         return proof._replace(method=name) if proof and solver.answers else proof
 
-    def _collect(self, running: dict[Process, list[str]], deadline: Deadline) -> Proof | None:
+    def _collect(self, running: dict[Process, list[str]], effort: Effort) -> Proof | None:
         for process in [process for process in running if process.has_ended()]:
             name, reply, rewrites = process.name, process.reply(), running.pop(process)
-            cause = reply.cause or f"{name} reported a violation, and no input replayed it"
-            if reply.holds and (self._writer or self._can_be_clean(deadline)):
+            reason = reply.reason or f"{name} reported a violation, and no input replayed it"
+            if reply.holds and (self._writer or self._can_be_clean(effort)):
                 return Proof(name, [], rewrites=rewrites)
             if reply.holds:
-                cause = f"{name} proved it, but perhaps only because no input counts"
+                reason = f"{name} proved it, but perhaps only because no input counts"
             elif reply.inputs:
                 self.accuser = name
                 self.suspects += self._cases(reply.inputs)
-            self._failures[name] = Unproved(cause)
+            self._failures[name] = Unproved(reason)
         return None
 
     def _cases(self, values: dict[int, int]) -> Iterator[Case]:
@@ -180,17 +180,17 @@ class Portfolio:
         if known:
             yield Case({("argument", n): Answer(ctype, values[n]) for n, ctype in known})
 
-    def _can_be_clean(self, deadline: Deadline) -> bool:
+    def _can_be_clean(self, effort: Effort) -> bool:
         fuzzer = Fuzzer(self._problem)
-        for seconds in _CLEAN_RUN_SECONDS:
+        for amount in _CLEAN_RUN_EFFORT:
             if not fuzzer.clean_runs:
-                next(iter(fuzzer.search(deadline.within(seconds))), None)
+                next(iter(fuzzer.search(effort.within(amount))), None)
         return bool(fuzzer.clean_runs)
 
 
-def _unrolled(bounded: Bounded, deadline: Deadline) -> Proof | None:
-    with suppress(OutOfTime, Unsupported):
-        for found in bounded.search(deadline):
+def _unrolled(bounded: Bounded, effort: Effort) -> Proof | None:
+    with suppress(OutOfEffort, Unsupported):
+        for found in bounded.search(effort):
             if isinstance(found, Product):
                 return proof_by(found, "bounded")
     return None

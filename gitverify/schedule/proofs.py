@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from gitverify.analysis.effects import Effects
 from gitverify.analysis.pair import GraphPair
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.prover import Prover, meets_recursion, telling
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term
 from gitverify.kernel.product import Product, Unproved
@@ -20,7 +20,7 @@ from gitverify.semantics.concrete.case import Case
 
 _SMALL = 20
 _SMALL_LOOP = 40
-_GUESSING_SECONDS = 0.15
+_GUESSING_EFFORT = 0.15
 _LARGE = 150
 """From this many nodes on, a function is first compared region by region."""
 _REWRITING_SHARE = 0.1
@@ -59,34 +59,34 @@ class Proofs:
         failures = [each for each in (self._whole.failure, self._horn_failure) if each]
         return max(failures, key=telling, default=None)
 
-    def quickly(self, deadline: Deadline) -> Proof | None:
-        with suppress(OutOfTime):
-            if self._size >= _LARGE and (proof := self._by_regions(deadline.share(0.85), False)):
+    def quickly(self, effort: Effort) -> Proof | None:
+        with suppress(OutOfEffort):
+            if self._size >= _LARGE and (proof := self._by_regions(effort.share(0.85), False)):
                 return proof
-            first = deadline.share(0.4 if _SMALL <= self._size < _LARGE else 1)
+            first = effort.share(0.4 if _SMALL <= self._size < _LARGE else 1)
             if product := self._whole.quickly(first):
                 return proof_by(product)
-            if first.passed and not deadline.passed:
-                return self._by_regions(deadline, False)
+            if first.is_spent and not effort.is_spent:
+                return self._by_regions(effort, False)
             # For a small loop, guessing costs less than setting up another worker does.
             is_cheap = self._size < _SMALL_LOOP and not self._problem.is_part
-            if is_cheap and (product := self._whole.briefly(deadline.within(_GUESSING_SECONDS))):
+            if is_cheap and (product := self._whole.briefly(effort.within(_GUESSING_EFFORT))):
                 return proof_by(product)
         return None
 
-    def thoroughly(self, deadline: Deadline) -> Proof | None:
-        linear, rewrites = linearized(self._problem, deadline.share(_REWRITING_SHARE))
+    def thoroughly(self, effort: Effort) -> Proof | None:
+        linear, rewrites = linearized(self._problem, effort.share(_REWRITING_SHARE))
         if rewrites:
             self._problem, self._whole = linear, Prover(linear, self._effects)
         for attempt, share in self._plan():
-            with suppress(OutOfTime):
-                if proof := attempt(deadline.share(share)):
+            with suppress(OutOfEffort):
+                if proof := attempt(effort.share(share)):
                     return proof._replace(rewrites=rewrites)
-            if self.suspects or deadline.passed:
+            if self.suspects or effort.is_spent:
                 break
         return None
 
-    def _plan(self) -> Iterator[tuple[Callable[[Deadline], Proof | None], float]]:
+    def _plan(self) -> Iterator[tuple[Callable[[Effort], Proof | None], float]]:
         """The ways to try, each with its share of the time that is left."""
         if self._verifier == "horn":
             yield self._by_horn, 1
@@ -109,24 +109,24 @@ class Proofs:
             yield self._by_horn, 0.6
         yield self._by_lockstep, 1
 
-    def _by_lockstep(self, deadline: Deadline) -> Proof | None:
-        product = self._whole.thoroughly(deadline)
+    def _by_lockstep(self, effort: Effort) -> Proof | None:
+        product = self._whole.thoroughly(effort)
         return proof_by(product) if product else None
 
-    def _by_symmetry(self, deadline: Deadline) -> Proof | None:
+    def _by_symmetry(self, effort: Effort) -> Proof | None:
         from gitverify.engines.symmetry import pruned
 
-        problem = pruned(self._problem, (), self._effects, deadline.share(0.3))
+        problem = pruned(self._problem, (), self._effects, effort.share(0.3))
         if problem.assumes is self._problem.assumes:
             return None
-        product = Prover(problem, self._effects).thoroughly(deadline)
+        product = Prover(problem, self._effects).thoroughly(effort)
         return proof_by(product) if product else None
 
-    def _by_horn(self, deadline: Deadline) -> Proof | None:
+    def _by_horn(self, effort: Effort) -> Proof | None:
         from gitverify.engines.horn import Horn
 
         horn = Horn(self._problem, self._effects)
-        found = horn.solve(deadline)
+        found = horn.solve(effort)
         # What that encoding does not cover is no limit of the other engines.
         if self._verifier == "horn" or isinstance(horn.failure, Unproved):
             self._horn_failure = horn.failure
@@ -136,14 +136,14 @@ class Proofs:
             return Proof("horn", [found.product], found.invariants)
         return None
 
-    def _by_regions(self, deadline: Deadline, thorough: bool) -> Proof | None:
-        with suppress(OutOfTime, Unsupported):
+    def _by_regions(self, effort: Effort, thorough: bool) -> Proof | None:
+        with suppress(OutOfEffort, Unsupported):
             for parts in self._cuts():
                 products = []
                 for part in parts:
                     prover = Prover(part, self._effects)
                     attempt = prover.thoroughly if thorough else prover.quickly
-                    if not (product := attempt(deadline.share(0.6))):
+                    if not (product := attempt(effort.share(0.6))):
                         break
                     products.append(product)
                 else:
@@ -162,14 +162,14 @@ class Proofs:
                     yield regions(problem, pair, context)
 
 
-def linearized(problem: Problem, deadline: Deadline) -> tuple[Problem, list[str]]:
+def linearized(problem: Problem, effort: Effort) -> tuple[Problem, list[str]]:
     """The problem with its functions' nonlinear guards replaced, and a line on each."""
     from gitverify.engines.linearize import has_nonlinear_guard, linearize_function
 
     runs, lines = list(problem.runs), []
     for index, run in enumerate(runs):
         if has_nonlinear_guard(run.function):
-            function, rewrites = linearize_function(run.function, deadline.share(0.5))
+            function, rewrites = linearize_function(run.function, effort.share(0.5))
             runs[index] = run._replace(function=function)
             lines += [
                 f"line {each.line}: `{each.original_text}` was read as `{each.linear_text}`"

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gitverify.analysis.condition import Condition
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported, UsageError
 from gitverify.export.residual import Parts, abort_as_assumption, residual
 from gitverify.impact.impact import Impact
@@ -86,7 +87,7 @@ def condition_of(subject: Subject, parent: Codebase, impact: Impact) -> Conditio
 
 def residual_of(change: Change, request: Request, form: Form) -> tuple[str, str | None]:
     """The text for the request's function, and a warning if it needs one."""
-    return contained(lambda _: _residual_of(change, request, form), Deadline(request.budget))
+    return contained(lambda _: _residual_of(change, request, form), Effort(request.budget))
 
 
 def _residual_of(change: Change, request: Request, form: Form) -> tuple[str, str | None]:
@@ -97,11 +98,11 @@ def _residual_of(change: Change, request: Request, form: Form) -> tuple[str, str
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         toolchain = Toolchain(request.compiler)
         old, new = (
-            Codebase(tree, toolchain, request.settings, change.generated, Path(scratch))
+            Codebase(Build(tree, toolchain, request.settings, change.generated, Path(scratch)))
             for tree in (change.old, change.new)
         )
         try:
-            impact = Impact(old, new, change.files, request.paths, Deadline(request.budget))
+            impact = Impact(old, new, change.files, request.paths, Effort(request.budget))
             subject = _find(request.function or "", new, impact)
             condition = condition_of(subject, old, impact)
             if form == "c":
@@ -117,7 +118,7 @@ def _residual_of(change: Change, request: Request, form: Form) -> tuple[str, str
             return assumption_automaton(condition), None
         except Unsupported as failure:
             place = f"{failure.file}:{failure.line}: " if failure.line else ""
-            raise UsageError(f"{place}no residual program: {failure.cause}") from None
+            raise UsageError(f"{place}no residual program: {failure.reason}") from None
 
 
 def _find(name: str, codebase: Codebase, impact: Impact) -> Subject:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.schedule.callers import Callers, Roster, callers_of
 from gitverify.schedule.ladder import Ladder
 from gitverify.schedule.patience import Patience
@@ -20,11 +20,11 @@ from gitverify.schedule.workers import OUT_OF_TIME, Finished, Workers, tell
 from gitverify.smt.backend import load_solver
 from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 
-Rungs = Callable[[Ladder, Deadline], Iterable[FunctionVerdict]]
+Rungs = Callable[[Ladder, Effort], Iterable[FunctionVerdict]]
 _FIRST_TRIES: tuple[Rungs, ...] = Ladder.first_rungs, Ladder.quick_proof, Ladder.second_try
 _LARGEST_BATCH = 8
 _LARGE_TOKENS = 250
-_SHORTEST_TRY_SECONDS, _TRY_SECONDS, _LONE_TRY_SECONDS = 0.3, 1.0, 1.4
+_SHORTEST_TRY_EFFORT, _TRY_EFFORT, _LONE_TRY_EFFORT = 0.3, 1.0, 1.4
 
 
 class _Job(NamedTuple):
@@ -37,10 +37,10 @@ class _Job(NamedTuple):
 
 
 class Schedule:
-    def __init__(self, subjects: Iterable[Subject], request: Request, budget: Deadline) -> None:
+    def __init__(self, subjects: Iterable[Subject], request: Request, budget: Effort) -> None:
         self._request = request
         self._patience = Patience(request, budget)
-        self._deadline = self._patience.horizon
+        self._effort = self._patience.horizon
         self._workers = Workers(request.jobs, self._patience.stop)
         self._roster = Roster(sorted(subjects, key=_urgency))
         self._jobs: dict[int, _Job] = {}
@@ -79,7 +79,7 @@ class Schedule:
     ) -> None:
         job = self._jobs[handle]
         if isinstance(item, Finished):
-            self._ended(self._jobs.pop(handle), item.cause)
+            self._ended(self._jobs.pop(handle), item.reason)
         elif item is None:
             self._done(job.subjects.pop(0), job.rungs)
         elif isinstance(item, Callers):
@@ -113,13 +113,13 @@ class Schedule:
         """Short work goes out in batches, since one process lowers a shared callee only once."""
         cores = self._request.jobs
         for rungs, queue in self._queues.items():
-            while queue and self._short_jobs() < cores and not self._patience.stop.passed:
+            while queue and self._short_jobs() < cores and not self._patience.stop.is_spent:
                 size = min(-(-len(queue) // cores), _LARGEST_BATCH)
                 self._submit(queue[:size], rungs)
                 del queue[:size]
         if not self._request.insists:
             self._limit_patience()
-        if not self._short_jobs() and not self._patience.stop.passed:
+        if not self._short_jobs() and not self._patience.stop.is_spent:
             self._deepen()
 
     def _limit_patience(self) -> None:
@@ -150,7 +150,7 @@ class Schedule:
                     yield callers_of(subject)
                 else:
                     edit, is_reported = subject.edit, subject.is_reported
-                    ladder = Ladder(subject.versions, edit, self._deadline, is_reported, tell)
+                    ladder = Ladder(subject.versions, edit, self._effort, is_reported, tell)
                     yield from ladder.climb(rungs, self._slice(rungs, handle))
                 yield None
 
@@ -159,19 +159,19 @@ class Schedule:
             load_solver()  # Each further fork would load it anew.
         self._jobs[handle] = _Job(subjects, rungs, is_extra)
 
-    def _slice(self, rungs: Rungs, handle: int) -> Deadline:
+    def _slice(self, rungs: Rungs, handle: int) -> Effort:
         """A fair share of the time that is left, worked out as the work starts."""
         cores = self._request.jobs
         if rungs in _FIRST_TRIES:
             queued = len(self._queues[Ladder.first_rungs])
             rounds = 1 + queued / cores + len(self._jobs[handle].subjects)
-            longest = _LONE_TRY_SECONDS if rungs is Ladder.quick_proof else _TRY_SECONDS
-            fair = max(_SHORTEST_TRY_SECONDS, 2 * self._deadline.left / rounds)
-            return self._deadline.within(min(fair, longest))
+            longest = _LONE_TRY_EFFORT if rungs is Ladder.quick_proof else _TRY_EFFORT
+            fair = max(_SHORTEST_TRY_EFFORT, 2 * self._effort.left / rounds)
+            return self._effort.within(min(fair, longest))
         if self._jobs[handle].is_extra:
-            return self._deadline
+            return self._effort
         behind = sum(other > handle for other in self._jobs)
-        return self._deadline.share(0.97 / (1 + behind / cores if behind >= cores else 1))
+        return self._effort.share(0.97 / (1 + behind / cores if behind >= cores else 1))
 
     def _update(self, subject: Subject, verdict: FunctionVerdict) -> None:
         if subject.is_open:

@@ -12,10 +12,10 @@ from time import sleep
 from typing import NamedTuple
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.bounded import Bounded
 from gitverify.engines.fuzz import Fuzzer
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.kernel.confirmation import Finding, confirm
 from gitverify.kernel.product import Product
@@ -23,9 +23,9 @@ from gitverify.schedule.proofs import Proof, proof_by
 from gitverify.semantics.concrete.case import Case
 from gitverify.semantics.concrete.trial import Trial
 
-FIRST_FUZZ_SECONDS = 0.03
-_FIRST_TURN_SECONDS = 0.15
-_REPLAY_SECONDS = 2.0
+FIRST_FUZZ_EFFORT = 0.03
+_FIRST_TURN_EFFORT = 0.15
+_REPLAY_EFFORT = 2.0
 _ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0, 0.0, 0.5)
 """Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
 _FEW_RUNS = 40
@@ -59,7 +59,7 @@ class Listener(NamedTuple):
 
 class Search:
     def __init__(
-        self, problem: Problem, effects: Effects, budget: Deadline, listener: Listener | None = None
+        self, problem: Problem, effects: Effects, budget: Effort, listener: Listener | None = None
     ) -> None:
         """`budget` bounds replays, which may outlast the search that led to them."""
         self.problem = problem
@@ -77,38 +77,38 @@ class Search:
         """Whether further turns would find nothing. `fuzzer.obstacle` then tells why."""
         return self.bounded.is_exhausted and self.fuzzer.is_hopeless
 
-    def fuzzed(self, seconds: float = FIRST_FUZZ_SECONDS) -> Iterator[Refutation]:
-        for case in self.fuzzer.search(self._budget.within(max(seconds, FIRST_FUZZ_SECONDS))):
+    def fuzzed(self, amount: float = FIRST_FUZZ_EFFORT) -> Iterator[Refutation]:
+        for case in self.fuzzer.search(self._budget.within(max(amount, FIRST_FUZZ_EFFORT))):
             yield from self.confirmed(case, "fuzz")
 
     def turn(
-        self, deadline: Deadline, fuzzes: bool = True, is_hurried: bool = False
+        self, effort: Effort, fuzzes: bool = True, is_hurried: bool = False
     ) -> Iterator[Refutation | Proof]:
         """Fuzzing, then bounded search, for longer than the turn before."""
-        seconds, turn = _FIRST_TURN_SECONDS * 2.0 ** min(self._turns, 20), self._turns
+        amount, turn = _FIRST_TURN_EFFORT * 2.0 ** min(self._turns, 20), self._turns
         self._turns += 1
         if fuzzes and self.is_spent:
-            sleep(min(seconds, deadline.left))  # A caller that goes on must not starve the provers.
+            sleep(min(amount, effort.left))  # A caller that goes on must not starve the provers.
         shares: tuple[float, ...] = _ALONE
         if fuzzes and not self.fuzzer.is_hopeless:
-            yield from self.fuzzed(min(seconds, deadline.left))
+            yield from self.fuzzed(min(amount, effort.left))
             is_large = (
                 self.fuzzer.size > (_LARGE_IN_A_HURRY if is_hurried else _LARGE)
                 or self.fuzzer.runs < _FEW_RUNS
             )
             shares = _WHEN_LARGE if is_large else _WHEN_SMALL
-        if not (seconds := seconds * shares[min(turn, len(shares) - 1)]):
+        if not (amount := amount * shares[min(turn, len(shares) - 1)]):
             return
-        with suppress(OutOfTime, Unsupported):
-            for found in self.bounded.search(deadline.within(seconds)):
+        with suppress(OutOfEffort, Unsupported):
+            for found in self.bounded.search(effort.within(amount)):
                 if isinstance(found, Product):
                     yield proof_by(found, "bounded")
                 else:
                     yield from self.confirmed(found, "bounded")
 
     def confirmed(self, case: Case, method: str) -> Iterator[Refutation]:
-        deadline = self._budget.within(_REPLAY_SECONDS)
-        if finding := confirm(self.problem, case, deadline, self._listener.compiling):
+        effort = self._budget.within(_REPLAY_EFFORT)
+        if finding := confirm(self.problem, case, effort, self._listener.compiling):
             yield Refutation(method, finding)
 
     def tried(self, sought: str) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from gitverify.analysis.effects import Effects
 from gitverify.analysis.sameness import same_graph
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.impact.impact import Impact
 from gitverify.impact.layouts import Layouts
@@ -35,17 +35,17 @@ class Versions:
         codebases: Sequence[Codebase],
         files: Sequence[FileChange],
         request: Request,
-        deadline: Deadline,
+        effort: Effort,
     ) -> None:
         self.request = request
-        self._files, self._deadline = files, deadline
+        self._files, self._effort = files, effort
         self._read(*codebases)
         for codebase in codebases:
             codebase.finish_early_work()
 
     def _read(self, old: Codebase, new: Codebase) -> None:
         self.codebases = [old, new]
-        self.impact = Impact(old, new, self._files, self.request.paths, self._deadline)
+        self.impact = Impact(old, new, self._files, self.request.paths, self._effort)
         self._layouts = Layouts(old, new, self.impact)
         self.old, self.new = self._layouts.preferred
         self.unproved: set[str] = set()
@@ -62,7 +62,7 @@ class Versions:
             variant = self._switched([f"-D{macro}" for macro in named.define], named.include)
             self.impact.absorb(variant.impact, named.name)
             found.append((named.name, variant))
-        derivation = Derivation(self.impact, self._deadline.share(_SHARE_OF_DERIVING))
+        derivation = Derivation(self.impact, self._effort.share(_SHARE_OF_DERIVING))
         for flags in islice(derivation, _MOST_DERIVED):
             variant, label = self._switched(flags), " ".join(flags)
             if variant.impact.reads_as_much_as(self.impact):

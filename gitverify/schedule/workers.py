@@ -30,7 +30,7 @@ from itertools import count as counter
 from typing import Any, NamedTuple, NoReturn, Self
 
 from gitverify.deadline import Deadline
-from gitverify.errors import OutOfTime, UsageError
+from gitverify.errors import OutOfEffort, UsageError
 
 OUT_OF_TIME = "out of time"
 OUT_OF_MEMORY = "out of memory"
@@ -52,7 +52,7 @@ _pipe_to_parent = -1
 class Finished(NamedTuple):
     """A job's last item."""
 
-    cause: str | None
+    reason: str | None
     """None if the job ran to its end; otherwise what stopped it."""
 
 
@@ -235,19 +235,19 @@ def _work(job: Job, pipe: int, scratch: str, parent: int, memory_limit: int) -> 
 
 def _run(job: Job) -> None:
     with suppress(BrokenPipeError):
-        cause = None
+        reason = None
         try:
             for item in job():
                 tell(item)
         except UsageError as error:
             tell(error)
-        except OutOfTime:
-            cause = OUT_OF_TIME
+        except OutOfEffort:
+            reason = OUT_OF_TIME
         except MemoryError:
-            cause = OUT_OF_MEMORY
+            reason = OUT_OF_MEMORY
         except BaseException as error:
             if os.environ.get("GITVERIFY_DEBUG") == "1":
                 sys.excepthook(type(error), error, error.__traceback__)
-            cause = f"{type(error).__name__}: {error}"
+            reason = f"{type(error).__name__}: {error}"
         _flush_output()
-        tell(Finished(cause))
+        tell(Finished(reason))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import FALSE, Term
 from gitverify.smt import backend
@@ -17,7 +17,7 @@ Model = dict[Term, int]
 
 def models(
     formula: Term,
-    deadline: Deadline,
+    effort: Effort,
     distinct: Sequence[Term] = (),
     wanted: Sequence[Term] = (),
     multiplies: bool = False,
@@ -38,10 +38,10 @@ def models(
     script += f"(assert {printer.formula(*parts)})"
     found: list[Model] = []
     with backend.scope():
-        while (status := backend.run(script + "(check-sat)", deadline.left).strip()) == "sat":
+        while (status := backend.run(script + "(check-sat)", effort.left).strip()) == "sat":
             asked = f"(get-value ({' '.join(names)}))"
             values = values_in(backend.run(asked, backend.AMPLE_SECONDS), terms) if terms else {}
-            if len(values) != len(set(terms)) or deadline.passed:
+            if len(values) != len(set(terms)) or effort.is_spent:
                 return None
             found.append({term: int(value) for term, value in values.items()})
             if not distinct:

@@ -9,7 +9,7 @@ from enum import IntEnum
 from math import inf
 from typing import Literal, NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir import memory
 from gitverify.ir.sorts import BOOL, EXTENDED, INTEGER
 from gitverify.ir.terms import FALSE, TRUE, Term, const, subterms
@@ -20,7 +20,7 @@ from gitverify.smt.memory import WRITES, lemmas
 from gitverify.smt.printer import Printer, Reading, Topic
 
 _BIT_OPS = ("band", "bor", "bxor", "shl", "shr")
-_SECONDS_A_TERM = 0.0001
+_EFFORT_A_TERM = 0.0001
 _FEW_TERMS = 200
 _FIRST_SLICE = 0.15
 _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
@@ -53,7 +53,7 @@ class Answer(NamedTuple):
 
 @contextmanager
 def answered_by(solver: Callable[[str, float], str]) -> Iterator[None]:
-    """Meanwhile `solver` is given each query, as standard SMT-LIB, with its seconds."""
+    """Meanwhile `solver` is given each query, as standard SMT-LIB, with its effort."""
     _outside.append(solver)
     try:
         yield
@@ -79,13 +79,13 @@ def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
 
 def solve(
     formula: Term,
-    deadline: Deadline,
+    effort: Effort,
     care: Care = Care.EXACT,
     wanted: Sequence[Term] = (),
     with_reads: bool = False,
     doubt: float = inf,
 ) -> Answer:
-    """After a model of an inexact reading, at most `doubt` seconds go to the finer ones."""
+    """After a model of an inexact reading, at most `doubt` of the effort goes to the finer ones."""
     if formula is FALSE:
         return Answer("unsat")
     if formula is TRUE and not wanted:
@@ -94,16 +94,16 @@ def solve(
     parts = [formula, *lemmas(terms)]
     readings = _readings(terms, care)
     best = Answer("unknown")
-    seconds = max(_FIRST_SLICE, len(terms) * _SECONDS_A_TERM)
+    amount = max(_FIRST_SLICE, len(terms) * _EFFORT_A_TERM)
     is_plain = not any(term.op in _BIT_OPS or term.sort.kind == "float" for term in terms)
-    while readings and not deadline.passed:
+    while readings and not effort.is_spent:
         for reading in list(readings):
-            if reading not in readings or deadline.passed:
+            if reading not in readings or effort.is_spent:
                 continue
             printer = (Integers if reading.integers else BitVectors)(reading)
             # Where nothing looks at bits, bit-vectors seldom win.
-            own = seconds * (3 if reading.integers else 0.5) if is_plain else seconds
-            limit = deadline.left if len(readings) == 1 else min(own, deadline.left)
+            own = amount * (3 if reading.integers else 0.5) if is_plain else amount
+            limit = effort.left if len(readings) == 1 else min(own, effort.left)
             shown = parts if reading.memory else parts[:1]
             answer = ask(printer, shown, wanted, limit, with_reads)
             if answer.status == "unsat":
@@ -111,13 +111,13 @@ def solve(
             if answer.status == "sat":
                 gaps = printer.approximated
                 best = answer
-                deadline = deadline.within(doubt) if reading.memory else deadline
+                effort = effort.within(doubt) if reading.memory else effort
                 readings = [other for other in readings if _is_finer(other, reading, gaps)]
             elif answer.exact is False:
                 readings.remove(reading)
             elif reading.memory == 1:
                 _wasted[reading.integers] += 0 if is_plain else limit
-        seconds *= 4
+        amount *= 4
     return best
 
 
@@ -129,7 +129,7 @@ def ask(
     printer: Printer,
     parts: Sequence[Term],
     wanted: Sequence[Term],
-    seconds: float,
+    amount: float,
     with_reads: bool = False,
 ) -> Answer:
     """An `unknown` that is not `exact` means that more time would not help."""
@@ -143,33 +143,33 @@ def ask(
         assertions.append(f"(= w{index} {printer.name(shown)})")
         outputs.append(f"(declare-fun w{index} () {printer.sort(shown.sort)})")
     script = "".join((*printer.declarations, *outputs, f"(assert {printer.formula(*assertions)})"))
-    allowed = Deadline(seconds * 0.8)
-    output = _run(printer, script, [f"w{index}" for index in range(len(wanted))], seconds)
+    allowed = Effort(amount * 0.8)
+    output = _run(printer, script, [f"w{index}" for index in range(len(wanted))], amount)
     status = output.partition("\n")[0]
     if status == "unsat":
         return Answer("unsat")
     if status != "sat":
-        return Answer("unknown", exact=allowed.passed)
+        return Answer("unknown", exact=allowed.is_spent)
     return Answer("sat", values_in(output, wanted), not printer.approximated)
 
 
-def _run(printer: Printer, script: str, wanted: Sequence[str], seconds: float) -> str:
+def _run(printer: Printer, script: str, wanted: Sequence[str], amount: float) -> str:
     """Bitwuzla gets the plain bit-vector queries that z3 does not answer in a first slice."""
     values = f"(get-value ({' '.join(wanted)}))" if wanted else ""
     if _outside:
-        return _outside[-1](f"{_STANDARD}{script}(check-sat){values}\n", seconds)
+        return _outside[-1](f"{_STANDARD}{script}(check-sat){values}\n", amount)
     commands = f"(check-sat-using {_tactic(printer, script)}){values}"
-    whole, deadline = script + commands, Deadline(seconds)
+    whole, effort = script + commands, Effort(amount)
     is_plain = not printer.reading.integers and not _NOT_BITS.search(script)
-    if is_plain and seconds > 2 * _FIRST_SLICE:
+    if is_plain and amount > 2 * _FIRST_SLICE:
         with backend.scope():
             output = backend.run(whole, _FIRST_SLICE)
         if output.startswith(("sat", "unsat")):
             return output
-        if other := backend.run_bit_vectors(script, wanted, deadline.left):
+        if other := backend.run_bit_vectors(script, wanted, effort.left):
             return other
     with backend.scope():
-        return backend.run(whole, deadline.left)
+        return backend.run(whole, effort.left)
 
 
 def _tactic(printer: Printer, script: str) -> str:

@@ -114,7 +114,7 @@ def parts(ctx: Context, value: Value) -> tuple[Term, ...]:
     """The scalars as which a value is passed or returned."""
     if value.type.kind != "record":
         if not value.type.is_scalar:
-            raise Unsupported(value.type.cause or "a value of type void")
+            raise Unsupported(value.type.reason or "a value of type void")
         return (value.term,)
     if value.parts is not None:
         return value.parts

@@ -125,7 +125,7 @@ def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used
 def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) -> Value:
     own = callee.type.target
     if own.kind != "function":
-        raise Unsupported(own.cause or "a call of something that is not a function")
+        raise Unsupported(own.reason or "a call of something that is not a function")
     wanted = list(own.parameters or ())
     if len(values) < len(wanted):
         raise Unsupported("a call with too few arguments")

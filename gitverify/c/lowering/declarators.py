@@ -69,7 +69,7 @@ def _named(ctx: Context, words: list[str]) -> Type:
     try:
         symbol = ctx.scope.find(words[0])
     except Unsupported as error:
-        return types.opaque(f"the type {words[0]}: {error.cause}")
+        return types.opaque(f"the type {words[0]}: {error.reason}")
     is_type = symbol and symbol.kind == "typedef"
     return symbol.type if symbol and is_type else types.opaque(f"the type {words[0]}")
 

@@ -52,7 +52,7 @@ def size(ctx: Context, term: Term) -> Value:
 
 def _scalar(value: Value) -> Term:
     if not value.type.is_scalar:
-        raise Unsupported(value.type.cause or "a number or pointer is needed here")
+        raise Unsupported(value.type.reason or "a number or pointer is needed here")
     return value.term
 
 
@@ -64,7 +64,7 @@ def convert(ctx: Context, value: Value, to: Type) -> Value:
         if to.kind == "void":
             return NOTHING
         if to.kind != "record" or source.ir is not to.ir:
-            raise Unsupported(to.cause or "a conversion to a struct, union or array")
+            raise Unsupported(to.reason or "a conversion to a struct, union or array")
         return value
     term = _scalar(value)
     to = exposure.converted(ctx, value, to)
@@ -181,7 +181,7 @@ def in_range(index: Term, limit: int) -> Term:
 
 def _shift(ctx: Context, op: str, a: Value, count: Value) -> Value:
     if a.type.kind != "int" or count.type.kind != "int":
-        raise Unsupported(a.type.cause or "a shift of something other than integers")
+        raise Unsupported(a.type.reason or "a shift of something other than integers")
     ctx.check(in_range(count.term, width(a.type)), Fault.SHIFT)
     return Value((integers.shl if op == "<<" else integers.shr)(a.term, count.term), a.type)
 
@@ -207,7 +207,7 @@ def _pointer_arithmetic(ctx: Context, op: str, a: Value, b: Value) -> Value:
 def unary(ctx: Context, op: str, operand: Value) -> Value:
     term, result, _ = promote(ctx, operand)
     if result.kind != "int" and (result.kind != "float" or op == "~"):
-        raise Unsupported(result.cause or f"the operator {op} on this operand")
+        raise Unsupported(result.reason or f"the operator {op} on this operand")
     if op == "+":
         return Value(term, result)
     if result.kind == "float":

@@ -114,7 +114,7 @@ def element(ctx: Context, node: Node) -> Place:
     assert type(index) is Value
     start = Value(base.term, types.decayed(base.type))
     if start.type.kind != "pointer":
-        raise Unsupported(base.type.cause or "an array or pointer is needed here")
+        raise Unsupported(base.type.reason or "an array or pointer is needed here")
     moved = operators.binary(ctx, "+", start, index)
     if type(base) is not Place:
         return pointee(moved)

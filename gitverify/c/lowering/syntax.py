@@ -30,6 +30,7 @@ from gitverify.c.tokens import (
     split_at,
     tokenize,
 )
+from gitverify.effort import METER
 from gitverify.errors import Unsupported
 
 Node: TypeAlias = Any
@@ -50,6 +51,8 @@ def _table(text: str) -> dict[str, str]:
     return dict(zip(words[::2], words[1::2], strict=True))
 
 
+_COST_OF_A_TOKEN = 3e-5
+"""To parse it, and to lower it afterwards."""
 _SYNONYMS = _table("""
     __const const  __const__ const  __volatile volatile  __volatile__ volatile
     __restrict restrict  __restrict__ restrict  __inline inline  __inline__ inline
@@ -282,8 +285,8 @@ def parse(tokens: Sequence[Token], typedefs: Collection[str], is_c23: bool) -> l
         # pycparser gives some errors no place, and meets a few oddities with Python's own.
         unread = len(list(getattr(parser.clex, "pending", ())))
         stop = rewriter.output[-unread - 1] if rewriter.output[unread:] else rewriter.made("?")
-        cause = f"syntax that cannot be parsed, near `{stop.value[:40]}`"
-        raise Unsupported(cause, stop.filename, stop.lineno) from error
+        reason = f"syntax that cannot be parsed, near `{stop.value[:40]}`"
+        raise Unsupported(reason, stop.filename, stop.lineno) from error
 
 
 def parse_expression(tokens: Sequence[Token], typedefs: Collection[str], is_c23: bool) -> Node:
@@ -313,6 +316,7 @@ def parse_text(
         while (end := closing(words, start)) < len(words) - 1 and "{" in words[end:]:
             start = words.index("{", end)
         del tokens[start + 1 : end]
+    METER.reading += _COST_OF_A_TOKEN * len(tokens)
     return parse(tokens, typedefs, is_c23)
 
 

@@ -32,7 +32,7 @@ class Type(NamedTuple):
     """An alignment that a typedef imposes."""
     extent: Term | None = None
     """The size of a variable-length array."""
-    cause: str = ""
+    reason: str = ""
     """Why an opaque type cannot be modelled."""
     origin: Type | None = None
     """Where layouts are merged: what a `void *` came from, or whose member a pointer points to."""
@@ -41,19 +41,19 @@ class Type(NamedTuple):
     def target(self) -> Type:
         """What it points to, holds or returns."""
         if self.inner is None:
-            raise Unsupported(self.cause or "a pointer, array or function is needed here")
+            raise Unsupported(self.reason or "a pointer, array or function is needed here")
         return self.inner
 
     @property
     def record(self) -> Aggregate:
         if self.kind != "record":
-            raise Unsupported(self.cause or "a struct or union is needed here")
+            raise Unsupported(self.reason or "a struct or union is needed here")
         return self.ir  # type: ignore[return-value]
 
     @property
     def scalar(self) -> Scalar | Pointer:
         if not isinstance(self.ir, (Scalar, Pointer)):
-            raise Unsupported(self.cause or "a number or pointer is needed here")
+            raise Unsupported(self.reason or "a number or pointer is needed here")
         return self.ir
 
     @property
@@ -81,7 +81,7 @@ class Type(NamedTuple):
         if self.kind == "record":
             self.record.require_complete()
         elif isinstance(self.ir, Record) and not self.ir.size:
-            raise Unsupported(self.cause)
+            raise Unsupported(self.reason)
         return self.ir.size
 
     @property
@@ -101,7 +101,7 @@ class Type(NamedTuple):
     def passed(self) -> CType:
         """The type as an argument or result has it."""
         if self.kind == "opaque":
-            raise Unsupported(self.cause)
+            raise Unsupported(self.reason)
         if self.kind == "record":
             self.record.require_complete()
         return self.scalar._replace(sort=INTEGER) if self.sort is INTEGER else self.ir
@@ -140,11 +140,11 @@ def function_of(result: Type, parameters: Sequence[Type] | None, variadic: bool 
     return Type("function", signature, POINTER, result.unqualified, listed)
 
 
-def opaque(cause: str, size: int = 0, align: int = 1) -> Type:
+def opaque(reason: str, size: int = 0, align: int = 1) -> Type:
     """A type whose values cannot be modelled. If its size is known, a struct can still hold it."""
-    record = Record(cause, is_union=True)
+    record = Record(reason, is_union=True)
     record.size, record.align, record.fields = size, align, () if size else None
-    return Type("opaque", record, cause=cause)
+    return Type("opaque", record, reason=reason)
 
 
 def innermost(declared: Type) -> Type:
@@ -301,7 +301,7 @@ class Target:
         """The usual arithmetic conversions."""
         for operand in (a, b):
             if operand.kind not in ("int", "float"):
-                raise Unsupported(operand.cause or "a number is needed here")
+                raise Unsupported(operand.reason or "a number is needed here")
         if "float" in (a.kind, b.kind):
             return max(a, b, key=lambda t: (t.kind == "float", t.ir.size, t.name == "long double"))
         a, b = self.promoted(a), self.promoted(b)

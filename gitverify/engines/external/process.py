@@ -29,7 +29,7 @@ _QUOTED = 120
 
 class Reply(NamedTuple):
     holds: bool | None
-    cause: str = ""
+    reason: str = ""
     """Why it is neither."""
     inputs: dict[int, int] = {}  # noqa: RUF012
     """What a counterexample says of the inputs."""
@@ -112,7 +112,7 @@ class Process:
         try:
             output = self.printed()
         except Unsupported as failure:
-            return Reply(None, failure.cause)
+            return Reply(None, failure.reason)
         definition = self._definition
         if definition.kind == "chc":
             # A solver that rejects a clause and goes on has solved another problem.

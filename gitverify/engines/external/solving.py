@@ -35,5 +35,5 @@ class Solver:
                     return output
                 self._fault = process.nonsense()
         except Unsupported as failure:
-            self._fault = failure.cause
+            self._fault = failure.reason
         return "unknown"

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from math import log2
 from typing import NamedTuple, cast
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.fuzz.aim import FAR, Aim
 from gitverify.engines.fuzz.flipping import Flipper
 from gitverify.ir.graph import Edge, operands
@@ -64,8 +64,8 @@ class Concolic:
         self._steps = 0
 
     @property
-    def effort(self) -> int:
-        return self._flipper.effort + _STEP_COST * self._steps
+    def steps_spent(self) -> int:
+        return self._flipper.steps_spent + _STEP_COST * self._steps
 
     def _trace(self, case: Case) -> Trace:
         trial = self._interpreter.attempt(case)
@@ -92,7 +92,7 @@ class Concolic:
             ways += [goal] if first[name] is goal else [goal, first[name]]
             del ways[:-_KEPT_WAYS]
 
-    def step(self, deadline: Deadline) -> Case | None:
+    def step(self, effort: Effort) -> Case | None:
         """Try the most promising goal."""
         if not self._goals:
             return None
@@ -101,20 +101,20 @@ class Concolic:
         goal = self._goals[name].pop()
         if not self._goals[name]:
             del self._goals[name]
-        return self._reach(goal, deadline)
+        return self._reach(goal, effort)
 
-    def repaired(self, case: Case, deadline: Deadline) -> Case | None:
+    def repaired(self, case: Case, effort: Effort) -> Case | None:
         """An input on which the run that faulted gets past that fault."""
-        found = (self._reach(goal, deadline) for _, goal in _repairs(self._trace(case)))
+        found = (self._reach(goal, effort) for _, goal in _repairs(self._trace(case)))
         return next(filter(None, found), None)
 
-    def faulting(self, case: Case, deadline: Deadline) -> Iterator[Case]:
+    def faulting(self, case: Case, effort: Effort) -> Iterator[Case]:
         """Inputs near this one that fail a check which only the old version makes."""
         trace = self._trace(case)
         for goal in dict(_partings(trace)).values() if len(trace.runs) == 2 else ():
             is_olds = goal.decisions is trace.runs[0].decisions
-            if is_olds and goal.decisions[goal.kept].kind == "check" and not deadline.passed:
-                yield from filter(None, [self._reach(goal._replace(also=()), deadline)])
+            if is_olds and goal.decisions[goal.kept].kind == "check" and not effort.is_spent:
+                yield from filter(None, [self._reach(goal._replace(also=()), effort)])
 
     def _cost(self, name: object) -> float:
         goal = self._goals[name][-1]
@@ -127,16 +127,16 @@ class Concolic:
         seeds = self._coverage[id(goal.way)]
         return cost + (seeds and _COVERED + log2(seeds))
 
-    def _reach(self, goal: Goal, deadline: Deadline) -> Case | None:
+    def _reach(self, goal: Goal, effort: Effort) -> Case | None:
         condition = goal.way
         if not isinstance(condition, Term):
             spell = goal.decisions[goal.kept].spell
             assert spell
             condition = spell(operands(condition.action)[0])
         kept = [*goal.given, *goal.decisions[: goal.kept]]
-        found = self._flipper.flip(goal.case, condition, [*goal.also, *kept], deadline)
+        found = self._flipper.flip(goal.case, condition, [*goal.also, *kept], effort)
         if found is None and goal.also:
-            return self._flipper.flip(goal.case, condition, kept, deadline)
+            return self._flipper.flip(goal.case, condition, kept, effort)
         return found
 
 

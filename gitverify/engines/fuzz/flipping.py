@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from random import Random
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.fuzz.descent import descend
 from gitverify.ir.ctype import Pointer
 from gitverify.ir.integers import eq, le
@@ -17,7 +17,7 @@ from gitverify.semantics.concrete.case import Case, Key, Ref, Value
 from gitverify.semantics.concrete.tracing import Decision, key_of, literal
 from gitverify.smt.solver import Care, solve
 
-_QUERY_SECONDS = 0.15
+_QUERY_EFFORT = 0.15
 _MOST_CONDITIONS = 80
 _SMALL = 16, 1 << 12
 _QUERY_COST = 1000
@@ -34,21 +34,19 @@ def _unknowns(term: Term) -> frozenset[Term]:
 class Flipper:
     def __init__(self) -> None:
         self._random = Random(0)
-        self.effort = 0
+        self.steps_spent = 0
         """In the interpreter's steps."""
 
-    def flip(
-        self, case: Case, goal: Term, kept: Sequence[Decision], deadline: Deadline
-    ) -> Case | None:
+    def flip(self, case: Case, goal: Term, kept: Sequence[Decision], effort: Effort) -> Case | None:
         """An input that satisfies `goal`, and as far as it can the `kept` decisions."""
         for free, conditions in _slices(goal, kept):
-            found = self._solve(case, goal, free, conditions, deadline)
+            found = self._solve(case, goal, free, conditions, effort)
             if found is not None:
                 return _changed(case, found)
         return None
 
     def _solve(
-        self, case: Case, goal: Term, free: set[Term], conditions: list[Term], deadline: Deadline
+        self, case: Case, goal: Term, free: set[Term], conditions: list[Term], effort: Effort
     ) -> Values | None:
         current = {
             unknown: _value(case, unknown) for c in (goal, *conditions) for unknown in _unknowns(c)
@@ -56,28 +54,28 @@ class Flipper:
         fix = Substitution({u: literal(v, u.sort) for u, v in current.items() if u not in free})
         wanted = sorted(free & current.keys(), key=lambda unknown: unknown.id)
         formula = and_(goal, *map(fix, conditions), *[_domain(case, u) for u in wanted])
-        self.effort += 10 * len(conditions)
-        if formula is FALSE or deadline.passed:
+        self.steps_spent += 10 * len(conditions)
+        if formula is FALSE or effort.is_spent:
             return None
         if formula.op == "var" or (formula.op == "not" and formula.args[0].op == "var"):
             return dict.fromkeys(_unknowns(formula), formula.op == "var")
         if any(unknown.sort.kind == "float" for unknown in wanted):
-            self.effort += _DESCENT_COST
+            self.steps_spent += _DESCENT_COST
             return descend(formula, {unknown: current[unknown] for unknown in wanted}, self._random)
-        found = self._ask(formula, wanted, deadline)
+        found = self._ask(formula, wanted, effort)
         # A solver likes huge numbers, which make objects too large and loops too long to run.
         for most in _SMALL if found else ():
             limits = {u: max(most, abs(int(current[u]))) for u in wanted if u.sort.bits > 8}
             if not found or all(abs(found.get(u, 0)) <= limit for u, limit in limits.items()):
                 break
             bounds = [_within(unknown, limit) for unknown, limit in limits.items()]
-            if small := self._ask(and_(formula, *bounds), wanted, deadline):
+            if small := self._ask(and_(formula, *bounds), wanted, effort):
                 return small
         return found
 
-    def _ask(self, formula: Term, wanted: list[Term], deadline: Deadline) -> Values | None:
-        answer = solve(formula, deadline.within(_QUERY_SECONDS), Care.INTEGERS, wanted)
-        self.effort += _QUERY_COST * (30 if answer.status == "unknown" else 1)
+    def _ask(self, formula: Term, wanted: list[Term], effort: Effort) -> Values | None:
+        answer = solve(formula, effort.within(_QUERY_EFFORT), Care.INTEGERS, wanted)
+        self.steps_spent += _QUERY_COST * (30 if answer.status == "unknown" else 1)
         return answer.values if answer.status == "sat" else None
 
 

@@ -9,7 +9,7 @@ from itertools import chain
 from math import log2
 from random import Random
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.fuzz.aim import Aim
 from gitverify.engines.fuzz.concolic import Concolic
 from gitverify.engines.fuzz.mutation import Mutator, Seed
@@ -23,22 +23,22 @@ from gitverify.semantics.concrete.oracle import Oracle
 from gitverify.semantics.concrete.translate import STRETCHES
 from gitverify.semantics.concrete.trial import GRAVE, WEAK, Interpreter, Trial
 
-# Effort is counted in steps, not seconds, so that a search does the same on every machine.
+# The kinds of trial share the search out by the steps that they take.
 _RUN_COST = 60
-_STEPS_A_SECOND = 250_000
+_STEPS_A_UNIT = 250_000
 _WARM_UP = 30_000
 """The effort before large inputs are tried."""
 _PATIENCE = 25_000
 """The effort spent on looking for a graver or clearer difference than the one in hand."""
-_LINGER_SECONDS = 0.15
+_LINGER_EFFORT = 0.15
 _UNDIRECTED = 15_000
 """The effort before the edits are located and the solver is called in."""
 _GOALS_A_TRACE = 5
 _MENDING_TRACES = 3
-_MENDING_SECONDS = 0.15
+_MENDING_EFFORT = 0.15
 _LARGE_INPUT = 5000
-_BRIEF_SECONDS = 0.05
-"""A search this short neither loads the solver nor outlasts its deadline."""
+_BRIEF_EFFORT = 0.05
+"""A search this short neither loads the solver nor outlasts its effort."""
 _REPAIRS = 6
 _FARTHEST = 40
 _MOST_STEPS = 2_000_000
@@ -53,7 +53,7 @@ class Fuzzer:
     def __init__(
         self,
         problem: Problem,
-        budget: Deadline | None = None,
+        budget: Effort | None = None,
         on_lead: Callable[[Trial], object] = id,
     ) -> None:
         """A large input that looks promising may outlast a search, but not the `budget`.
@@ -78,12 +78,12 @@ class Fuzzer:
         self._functions: dict[Function, None] = {}
         """In the order in which they first ran."""
         self._loops = self._risky = self._has_splurged = self._is_brief = False
-        self._effort = self._large_effort = 0
+        self._steps_spent = self._large_steps = 0
         self._shortest: int | None = None
         """The fewest steps that a clean run took."""
         self._slow: Case | None = None
         self._large = self._large_trials()
-        self._deadline = Deadline(0)
+        self._effort = Effort(0)
         self._offered: Counter[object] = Counter()
         self._aim = Aim(problem)
         self._located = 0
@@ -93,7 +93,7 @@ class Fuzzer:
         """How often each seed was followed symbolically."""
         self._nearest: list[Seed] = []
         self._directed = self._directed_trials()
-        self._directed_effort = 0
+        self._directed_steps = 0
         self._obstacles: list[Unsupported] = []
         self._compared_runs = self._long_runs = 0
 
@@ -123,11 +123,11 @@ class Fuzzer:
     def _concolic(self) -> Concolic:
         return Concolic(self._interpreter.problem, self._aim, self._coverage)
 
-    def search(self, deadline: Deadline) -> Iterator[Case]:
+    def search(self, effort: Effort) -> Iterator[Case]:
         """Inputs on which the runs disagree, gravest first. A later call goes on from here."""
-        self._deadline = deadline
-        self._is_brief = deadline.left < _BRIEF_SECONDS
-        while not deadline.passed and not self.is_hopeless:
+        self._effort = effort
+        self._is_brief = effort.left < _BRIEF_EFFORT
+        while not effort.is_spent and not self.is_hopeless:
             if found := self._candidate(self._next_trial(not self._is_brief)):
                 yield from self._best_near(found)
 
@@ -136,28 +136,28 @@ class Fuzzer:
         """Those that kept an input from counting, each with its place."""
         return list(self._faulty)
 
-    def mended(self, deadline: Deadline) -> Case | None:
+    def mended(self, effort: Effort) -> Case | None:
         """An input on which old faults and new does not.
 
-        After the deadline, the solver has a moment to fail the checks that only old makes.
+        After the effort, the solver has a moment to fail the checks that only old makes.
         """
-        self._deadline = deadline
+        self._effort = effort
         waiting = [case for cases in self._faulty.values() for case in cases]
-        for case in chain(reversed(waiting), self._mending_cases(deadline)):
+        for case in chain(reversed(waiting), self._mending_cases(effort)):
             trial = self._try(case, mending=True)
             if trial.verdict and self._interpreter.reliable(trial):
                 return trial.case
         return None
 
-    def _mending_cases(self, deadline: Deadline) -> Iterator[Case]:
-        while not deadline.passed and not self.is_hopeless:
+    def _mending_cases(self, effort: Effort) -> Iterator[Case]:
+        while not effort.is_spent and not self.is_hopeless:
             yield self._next_case()
         self._locate()
-        solving = (self._budget or deadline).within(_MENDING_SECONDS)
+        solving = (self._budget or effort).within(_MENDING_EFFORT)
         seeds = [seed for seed in self._clean_seeds if seed.case.steps <= DEFAULT_STEPS]
         seeds.sort(key=lambda seed: -self._edits_on(seed.stretches))
         for seed in seeds[:_MENDING_TRACES] if self._aim.guards_differ else ():
-            if not solving.passed:
+            if not solving.is_spent:
                 yield from self._concolic.faulting(seed.case, solving)
 
     def _candidate(self, trial: Trial) -> Trial | None:
@@ -175,9 +175,9 @@ class Fuzzer:
 
     def _best_near(self, first: Trial) -> Iterator[Case]:
         found = [first]
-        until, linger = self._effort + _PATIENCE, Deadline(_LINGER_SECONDS)
-        while self._effort < until and not linger.passed and self._may_improve(found[-1]):
-            trial = self._next_trial(solves=self._directed_effort > 0)
+        until, linger = self._steps_spent + _PATIENCE, Effort(_LINGER_EFFORT)
+        while self._steps_spent < until and not linger.is_spent and self._may_improve(found[-1]):
+            trial = self._next_trial(solves=self._directed_steps > 0)
             if trial.rank > found[-1].rank and (better := self._interpreter.reliable(trial)):
                 found.append(better)
                 self._on_lead(better)
@@ -190,33 +190,31 @@ class Fuzzer:
         return trial.rank == WEAK or self._loops or self._risky
 
     def _next_trial(self, solves: bool) -> Trial:
-        before = self._effort
+        before = self._steps_spent
         # Until every edit has been passed, getting there matters more than large inputs do.
         directed, large = (0.25, 0.5) if self._aim.is_attained else (0.55, 0.15)
         is_ready = self._clean_seeds or (self._seeds and (not self._slow or before > 10 * _WARM_UP))
-        if solves and is_ready and self._directed_effort < directed * (before - _UNDIRECTED):
-            solving = self._concolic.effort
+        if solves and is_ready and self._directed_steps < directed * (before - _UNDIRECTED):
+            solving = self._concolic.steps_spent
             trial = next(self._directed)
-            self._effort += self._concolic.effort - solving
-            self._directed_effort += self._effort - before
+            self._steps_spent += self._concolic.steps_spent - solving
+            self._directed_steps += self._steps_spent - before
             return trial
-        spare = self._loops and self._large_effort < large * (before - _WARM_UP)
-        stuck = not self.clean_runs and self.runs > _CALM_RUNS and self._large_effort < 0.7 * before
+        spare = self._loops and self._large_steps < large * (before - _WARM_UP)
+        stuck = not self.clean_runs and self.runs > _CALM_RUNS and self._large_steps < 0.7 * before
         if self._slow and (stuck or (spare and self._random.random() < 0.05)):
             case, self._slow = self._slow, None
             self._improviser.change_mood(0.0)
             # A test program has one run, however long, so it may outlast the search.
             is_long = stuck and 3 * self._long_runs > 2 * self.runs and not self._is_brief
-            most = _steps_in(
-                self._budget.share(0.8) if is_long and self._budget else self._deadline
-            )
+            most = _steps_in(self._budget.share(0.8) if is_long and self._budget else self._effort)
             steps = min(case.steps * _DEEPER, _MOST_STEPS, max(most, _DEEPER * DEFAULT_STEPS))
             trial = self._try(Case(case.answers, steps))
         elif spare and self._clean_seeds:
             trial = next(self._large)
         else:
             return self._try(self._next_case())
-        self._large_effort += self._effort - before
+        self._large_steps += self._steps_spent - before
         return trial
 
     def _directed_trials(self) -> Iterator[Trial]:
@@ -229,7 +227,7 @@ class Fuzzer:
                 yield trial
             self._concolic.follow(self._affordable(case))
             for _ in range(_GOALS_A_TRACE):
-                if found := self._concolic.step(self._deadline):
+                if found := self._concolic.step(self._effort):
                     yield from self._seen_through(Case(found.answers, 3 * found.steps))
                     self._locate()
             yield self._try(self._affordable(self._mutator.mutant(seed)))
@@ -245,7 +243,7 @@ class Fuzzer:
                 return
             if trial.too_long:
                 case = Case(trial.case.answers, min(4 * case.steps, _MOST_STEPS))
-            elif repaired := self._concolic.repaired(trial.case, self._deadline):
+            elif repaired := self._concolic.repaired(trial.case, self._effort):
                 case = repaired
             else:
                 return
@@ -276,7 +274,7 @@ class Fuzzer:
         return seeds[best], self._followed[best] > 1
 
     def _affordable(self, case: Case) -> Case:
-        most = max(DEFAULT_STEPS, _steps_in(self._deadline))
+        most = max(DEFAULT_STEPS, _steps_in(self._effort))
         return Case(case.answers, min(case.steps, most))
 
     def _next_case(self) -> Case:
@@ -312,11 +310,11 @@ class Fuzzer:
             ]
             waiting, postponed = postponed[:_WAYS] + planned, []
             for steps, recipe, size in waiting:
-                spare = min(self._effort - self._large_effort, _steps_in(self._deadline))
+                spare = min(self._steps_spent - self._large_steps, _steps_in(self._effort))
                 if size in suspects(self._aim.widths) and not (
                     self._has_splurged or self._is_brief
                 ):
-                    spare, self._has_splurged = _steps_in(self._budget or self._deadline) // 3, True
+                    spare, self._has_splurged = _steps_in(self._budget or self._effort) // 3, True
                 if steps > spare:
                     postponed.append((steps, recipe, size))
                 else:
@@ -336,7 +334,7 @@ class Fuzzer:
         self._long_runs += trial.too_long
         self._obstacles += [trial.obstacle] if trial.obstacle else []
         steps = sum(len(machine.path) + 8 * len(machine.events) for machine in trial.machines)
-        self._effort += _RUN_COST + steps + 3 * len(trial.case.answers)
+        self._steps_spent += _RUN_COST + steps + 3 * len(trial.case.answers)
         if self.clean_runs:
             may_deepen = case.steps <= _DEEPER * DEFAULT_STEPS
         else:
@@ -394,8 +392,8 @@ class Fuzzer:
             self._functions[function] = None
 
 
-def _steps_in(deadline: Deadline) -> int:
-    return int(deadline.left * _STEPS_A_SECOND)
+def _steps_in(effort: Effort) -> int:
+    return int(effort.left * _STEPS_A_UNIT)
 
 
 def _busy_parts(trial: Trial) -> frozenset[int]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.terms import Term, and_, not_, or_
 from gitverify.kernel.horn.clauses import Atom, Clause, Fold, Predicate, Query
 from gitverify.kernel.horn.procedures import Procedure, System
@@ -45,7 +45,7 @@ def basics_of(system: System) -> dict[Procedure, Predicate]:
 
 class Pairing:
     def __init__(
-        self, system: System, basics: dict[Procedure, Predicate], plan: Plan, deadline: Deadline
+        self, system: System, basics: dict[Procedure, Predicate], plan: Plan, effort: Effort
     ) -> None:
         self._basics = basics
         # For when a call is clean. A callee that cannot call back reaches less, so it comes first.
@@ -55,14 +55,14 @@ class Pairing:
             if plan.ranks and procedure.run == system.obliged_run
         }
         self.plan = plan
-        self.query = Query(system, deadline)
+        self.query = Query(system, effort)
         self.clauses: dict[Predicate, Clause] = {}
         self.choices: dict[Clause, list[Choice]] = {}
         self._joint: dict[Hashable, Predicate] = {}
         self._origins: dict[Predicate | None, Hashable] = {}
         self._pending: list[Clause] = [self.query]
         for clause in self._pending:
-            deadline.check()
+            effort.check()
             self.choices[clause] = []
             self._transform(clause)
 

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.horn.candidates import Candidates, guess
 from gitverify.engines.horn.pairing import Choice, Pairing, is_basic
 from gitverify.engines.horn.samples import Calls, sample
-from gitverify.errors import OutOfTime
+from gitverify.errors import OutOfEffort
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, implies, not_, or_, subterms
 from gitverify.kernel.facts import Facts
@@ -20,7 +20,7 @@ from gitverify.kernel.horn.procedures import is_clean
 from gitverify.semantics.symbolic.walker import Checked
 
 _NOTHING = Meaning(FALSE, TRUE)
-_QUERY_SECONDS = 0.6
+_QUERY_EFFORT = 0.6
 Model = Mapping[Term, object]
 
 
@@ -34,13 +34,13 @@ class Propagation:
         self.risk: Checked | None = None
         """A check of the new version's that stood in the way of showing it clean."""
 
-    def solve(self, pairing: Pairing, deadline: Deadline) -> dict[Predicate, Meaning]:
-        rows = sample(pairing, self._calls, deadline.share(0.15))
+    def solve(self, pairing: Pairing, effort: Effort) -> dict[Predicate, Meaning]:
+        rows = sample(pairing, self._calls, effort.share(0.15))
         solution = dict.fromkeys(pairing.clauses, _NOTHING)
         for basic in (True, False):
             predicates = [p for p in pairing.clauses if is_basic(p) is basic]
             for predicate in predicates:
-                deadline.check()
+                effort.check()
                 if predicate not in self._candidates:
                     self._candidates[predicate] = guess(
                         predicate, rows.get(predicate, []), self._degree, self._inherited(predicate)
@@ -54,7 +54,7 @@ class Propagation:
                     choices = [
                         c for c in pairing.choices[clause] if c.folds[0].predicate in predicates
                     ]
-                    while self._weaken(clause, choices, solution, deadline):
+                    while self._weaken(clause, choices, solution, effort):
                         solution.update({p: self._candidates[p].meaning for p in predicates})
                         is_stable = False
         return solution
@@ -74,7 +74,7 @@ class Propagation:
         clause: Clause,
         choices: Sequence[Choice],
         solution: Mapping[Predicate, Meaning],
-        deadline: Deadline,
+        effort: Effort,
     ) -> bool:
         """Drop what one model of a clause refutes. False if the clause holds as it is."""
         own = self._candidates[clause.head] if clause.head else Candidates([], [], [])
@@ -96,7 +96,7 @@ class Propagation:
         wanted = [*offers, *own.claims, *falls.values(), *[check.passes for check in checks]]
         wanted += [term for fold in folds for term in (fold.reached, *premises[fold])]
         broken = and_(clause.body(solution), not_(goal))
-        answer = Facts(deadline).search(broken, wanted=wanted, seconds=_QUERY_SECONDS)
+        answer = Facts(effort).search(broken, wanted=wanted, amount=_QUERY_EFFORT)
         if answer.status == "unsat":
             return False
         model: Model = answer.values
@@ -138,6 +138,6 @@ def _drop_products(candidates: Sequence[Candidates]) -> None:
     lists = [terms for each in candidates for terms in (each.premises, each.claims)]
     hard = {t for terms in lists for t in terms if any(s.op == "mul" for s in subterms((t,)))}
     if not hard:
-        raise OutOfTime
+        raise OutOfEffort
     for terms in lists:
         terms[:] = [term for term in terms if term not in hard]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.horn.pairing import Pairing
 from gitverify.errors import Unsupported
 from gitverify.ir.concrete import operator
@@ -100,7 +100,7 @@ class Row(dict[Term, Any]):
         return False
 
 
-def sample(pairing: Pairing, calls: Calls, deadline: Deadline) -> dict[Predicate, list[Row]]:
+def sample(pairing: Pairing, calls: Calls, effort: Effort) -> dict[Predicate, list[Row]]:
     rows: dict[Predicate, dict[tuple[Any, ...], Row]] = defaultdict(dict)
 
     def follow(clause: Clause, row: Row) -> None:
@@ -130,6 +130,6 @@ def sample(pairing: Pairing, calls: Calls, deadline: Deadline) -> dict[Predicate
                 follow(pairing.query, row)
         except (NoValue, RecursionError):
             runs += 1
-        if runs == _RUNS or deadline.passed:
+        if runs == _RUNS or effort.is_spent:
             break
     return {predicate: list(known.values()) for predicate, known in rows.items()}

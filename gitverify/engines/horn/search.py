@@ -6,12 +6,12 @@ import logging
 from collections.abc import Iterator
 
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.horn.pairing import Pairing, Plan, basics_of
 from gitverify.engines.horn.propagation import Propagation
 from gitverify.engines.horn.samples import Calls
 from gitverify.engines.horn.spacer import Translation
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.graph import Fault
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import and_
@@ -34,9 +34,9 @@ class Horn:
         self.failure: Unproved | Unsupported | None = None
         """The most telling reason so far."""
 
-    def solve(self, deadline: Deadline) -> Certificate | Case | None:
+    def solve(self, effort: Effort) -> Certificate | Case | None:
         try:
-            return self._search(System(self._problem, self._effects), deadline)
+            return self._search(System(self._problem, self._effects), effort)
         except Unsupported as failure:
             self.failure = failure
             return None
@@ -59,40 +59,40 @@ class Horn:
             yield first._replace(degree=2), False
             yield first._replace(strides=None), True
 
-    def _search(self, system: System, deadline: Deadline) -> Certificate | Case | None:
+    def _search(self, system: System, effort: Effort) -> Certificate | Case | None:
         basics, calls = basics_of(system), Calls(system)
         propagations = {degree: Propagation(calls, degree) for degree in (1, 2)}
         for plan, asks_spacer in self._plans(system):
-            if deadline.passed:
+            if effort.is_spent:
                 break
-            propagation, share = propagations[plan.degree], deadline.share(_SHARE)
+            propagation, share = propagations[plan.degree], effort.share(_SHARE)
             try:
-                pairing = Pairing(system, basics, plan, deadline)
+                pairing = Pairing(system, basics, plan, effort)
                 solution = propagation.solve(pairing, share)
                 if self._suffices(pairing, solution, propagation.risk, share):
-                    return certify(pairing.query, [*pairing.clauses.values()], solution, deadline)
+                    return certify(pairing.query, [*pairing.clauses.values()], solution, effort)
                 found = Translation(pairing, solution, share).solve() if asks_spacer else None
                 if isinstance(found, dict):
-                    return certify(pairing.query, [*pairing.clauses.values()], found, deadline)
+                    return certify(pairing.query, [*pairing.clauses.values()], found, effort)
                 if found:
                     return found
             except Unproved as failure:
                 self.failure = self.failure or failure
-            except OutOfTime:
+            except OutOfEffort:
                 pass
             logging.getLogger(__name__).debug("%s: %s", plan, self.failure)
         self.failure = self.failure or Unproved("found no invariant for the Horn clauses")
         return None
 
     def _suffices(
-        self, pairing: Pairing, solution: Solution, risk: Checked | None, deadline: Deadline
+        self, pairing: Pairing, solution: Solution, risk: Checked | None, effort: Effort
     ) -> bool:
         """Whether the query is refuted. If only its values are settled, `failure` says so."""
-        query, facts = pairing.query, Facts(deadline)
+        query, facts = pairing.query, Facts(effort)
         wrong = and_(query.body(solution), query.product.violation())
         checks = query.product.obligations
         passing = [check.passes for check in checks]
-        answer = facts.search(wrong, wanted=passing, seconds=None)
+        answer = facts.search(wrong, wanted=passing, amount=None)
         if answer.status == "unsat" or not query.roots:
             return True
         failed = next((c for c in checks if answer.values.get(c.passes) is False), None)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.horn.pairing import Pairing
-from gitverify.errors import OutOfTime
+from gitverify.errors import OutOfEffort
 from gitverify.ir.graph import Parameter
 from gitverify.ir.rewrite import Substitution, substitute
 from gitverify.ir.sorts import Sort
@@ -24,9 +24,9 @@ _MOST_CASES = 32
 class Translation:
     """A pairing's clauses as rules: one for each set of folds that can apply together."""
 
-    def __init__(self, pairing: Pairing, solution: Solution, deadline: Deadline) -> None:
+    def __init__(self, pairing: Pairing, solution: Solution, effort: Effort) -> None:
         self._solution = solution
-        self._deadline = deadline
+        self._effort = effort
         self._problem = pairing.query.system.problem
         self._inputs = [p.register for p in self._problem.inputs if p.register.sort.kind == "int"]
         self._relations = {
@@ -48,7 +48,7 @@ class Translation:
         head = head._replace(arguments=[named(term) for term in head.arguments])
         uncovered = constraint
         for _ in range(_MOST_CASES):
-            answer = Facts(self._deadline).search(uncovered, wanted=list(taken.values()))
+            answer = Facts(self._effort).search(uncovered, wanted=list(taken.values()))
             if answer.status == "unsat":
                 return
             chosen = [fold for fold, condition in taken.items() if answer.values.get(condition)]
@@ -59,7 +59,7 @@ class Translation:
                 body.append(horn.Application(relation, [named(fold.at(p)) for p in parameters]))
             yield horn.Rule(head, body, named(and_(constraint, case)))
             uncovered = and_(uncovered, not_(case))
-        raise OutOfTime
+        raise OutOfEffort
 
     def _folds_taken(self, clause: Clause) -> dict[Fold, Term]:
         """When to use each fold: the widest that applies takes a call, so rules stay linear."""
@@ -73,7 +73,7 @@ class Translation:
         return taken
 
     def solve(self) -> dict[Predicate, Meaning] | Case | None:
-        model, derived = horn.solve(self.rules, self._deadline.left)
+        model, derived = horn.solve(self.rules, self._effort.left)
         if derived is not None:
             values = dict(zip(self._inputs, derived, strict=False))
             return case_from_model(self._problem, _Inputs(values))

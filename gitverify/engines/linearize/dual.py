@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.linearize.guards import Guard
 from gitverify.engines.linearize.regions import (
     Direction,
@@ -123,15 +123,15 @@ class DualLoop:
             if known := [(self._columns.index(t), c) for t, c in scaled if t in self._columns]:
                 yield tuple(known)
 
-    def solve(self, deadline: Deadline) -> Term | None:
+    def solve(self, effort: Effort) -> Term | None:
         """A linear condition that is proved to agree with the guard."""
         is_periodic = any(t.op == "rem" and is_nonlinear(t) for t in subterms((self._guard.plain,)))
         doubts = 0
         for _ in range(_FEW_ROUNDS if is_periodic else _ROUNDS):
             outcomes = []
-            for condition in self._learn(deadline):
+            for condition in self._learn(effort):
                 for error in self._errors(condition):
-                    deadline.check()
+                    effort.check()
                     outcomes.append(self._refine(error))
                     doubts += outcomes[-1] == "unknown"
                     if doubts == _MOST_DOUBTS:
@@ -146,7 +146,7 @@ class DualLoop:
         holds = self._guard.term
         return and_(holds, not_(condition)), and_(not_(holds), condition)
 
-    def _learn(self, deadline: Deadline) -> list[Term]:
+    def _learn(self, effort: Effort) -> list[Term]:
         """`b_pos` and the negation of `b_neg`, the simpler first."""
         samples = [sample for path in self._paths for sample in path.samples]
         points = {side: {s.point for s in samples if s.holds == side} for side in (True, False)}
@@ -154,7 +154,7 @@ class DualLoop:
         for side in (True, False):
             best: list[Region] | None = None
             for along in self._templates:
-                deadline.check()
+                effort.check()
                 if best is None or _size(best) > 1:
                     found = separate(points[side], points[not side], along)
                     if found is not None and (best is None or _size(found) < _size(best)):

@@ -8,11 +8,11 @@ from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitverify.analysis.liveness import Registers, registers_in, solve_liveness
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.linearize.dual import DualLoop
 from gitverify.engines.linearize.guards import Guard, find_guards, is_written_in_source
 from gitverify.engines.linearize.study import Study
-from gitverify.errors import OutOfTime
+from gitverify.errors import OutOfEffort
 from gitverify.ir.graph import EXIT, Assign, Assume, Edge, Function, operands, written
 from gitverify.ir.rewrite import Substitution, map_action
 from gitverify.ir.terms import TRUE, Term, not_
@@ -52,24 +52,24 @@ class Rewrite(NamedTuple):
 
 
 def linearize(
-    graph: ScalarGraph, deadline: Deadline, keep: Collection[Term] = ()
+    graph: ScalarGraph, effort: Effort, keep: Collection[Term] = ()
 ) -> tuple[ScalarGraph, list[Rewrite]]:
     """As `linearize_function`. The registers in the terms of `keep` keep their value everywhere."""
-    function, rewrites = linearize_function(graph.function, deadline, keep)
+    function, rewrites = linearize_function(graph.function, effort, keep)
     return graph._replace(function=function), rewrites
 
 
 def linearize_function(
-    function: Function, deadline: Deadline, keep: Collection[Term] = ()
+    function: Function, effort: Effort, keep: Collection[Term] = ()
 ) -> tuple[Function, list[Rewrite]]:
     """A function with the same nodes, runs and faults, and an entry for each nonlinear guard.
 
-    Parameters, loaded values and the results of calls are taken to be arbitrary. When the deadline
+    Parameters, loaded values and the results of calls are taken to be arbitrary. When the effort
     passes, the guards that are left stay as they are.
     """
     rewrites = {index: Rewrite(guard, None) for index, guard in enumerate(find_guards(function))}
-    with suppress(OutOfTime):
-        for index, rewrite in prove(function, [r.guard for r in rewrites.values()], deadline):
+    with suppress(OutOfEffort):
+        for index, rewrite in prove(function, [r.guard for r in rewrites.values()], effort):
             rewrites[index] = rewrite
     result = copy(function)
     result.edges = list(function.edges)
@@ -87,14 +87,14 @@ def linearize_function(
 
 
 def prove(
-    function: Function, guards: Sequence[Guard], deadline: Deadline
+    function: Function, guards: Sequence[Guard], effort: Effort
 ) -> Iterator[tuple[int, Rewrite]]:
-    """Each rewrite with its guard's index, as soon as it is proved. Raises `OutOfTime`."""
+    """Each rewrite with its guard's index, as soon as it is proved. Raises `OutOfEffort`."""
     if not guards:
         return
-    segments = Segments(function, {guard.node for guard in guards}, deadline)
-    study = Study(function, guards, segments, deadline)
-    validator = Validator(segments, deadline)
+    segments = Segments(function, {guard.node for guard in guards}, effort)
+    study = Study(function, guards, segments, effort)
+    validator = Validator(segments, effort)
     left = dict(enumerate(guards))
     candidates = {
         index: [c for c in study.candidates(guard) if not is_nonlinear(c.linear)]
@@ -121,10 +121,10 @@ def prove(
         validator.establish({cut: simple[cut] + further[cut] for cut in simple})
         yield from by_equations()
     for position, (index, guard) in reversed(list(enumerate(reversed(left.items()), 1))):
-        with suppress(OutOfTime):
-            if linear := DualLoop(guard, study, validator).solve(deadline.share(1 / position)):
+        with suppress(OutOfEffort):
+            if linear := DualLoop(guard, study, validator).solve(effort.share(1 / position)):
                 yield proved(index, linear)
-    deadline.check()
+    effort.check()
 
 
 def _sliced(function: Function, keep: Registers) -> list[list[Edge]]:

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from random import Random
 from typing import Any
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.ir import concrete
 from gitverify.ir.graph import ENTRY
@@ -22,7 +22,7 @@ _RUNS = 120
 _MOST_RUNS = 800
 _NUMBERS = 600
 _AIMED_RUNS = 24
-_AIMING_SECONDS = 0.5
+_AIMING_EFFORT = 0.5
 _SHORT_RUN, _LONG_RUN = 40, 1200
 _KEPT_PER_RUN = 8
 _ENOUGH_STATES = 150
@@ -79,7 +79,7 @@ def is_small(term: Term, value: int) -> bool:
 class Runs:
     """`watched` are the registers whose growth might make a guard wrap."""
 
-    def __init__(self, segments: Segments, watched: Collection[Term], deadline: Deadline) -> None:
+    def __init__(self, segments: Segments, watched: Collection[Term], effort: Effort) -> None:
         self._random = Random(0)
         self._watched = [register for register in watched if register.sort.bits]
         self._onward: dict[int, list[tuple[Segment, Evaluator]]] = defaultdict(list)
@@ -94,29 +94,29 @@ class Runs:
         self._numbers = [self._number() for _ in range(_NUMBERS)]
         self.states: dict[int, list[State]] = {cut: [] for cut in segments.cuts}
         for number in range(_MOST_RUNS):
-            deadline.check()
+            effort.check()
             if number >= _RUNS and min(map(len, self.states.values())) >= _ENOUGH_STATES:
                 break
             length = _LONG_RUN if number % 40 == 39 else _SHORT_RUN
             for cut, states in self.run(ENTRY, self.state({}), length).items():
                 if number < _RUNS or len(self.states[cut]) < _ENOUGH_STATES:
                     self.states[cut] += states
-        aiming = deadline.within(_AIMING_SECONDS)
+        aiming = effort.within(_AIMING_EFFORT)
         for step, _ in self._onward[ENTRY]:
             if len(self.states[step.target]) < _ENOUGH_STATES // 4:
                 self._aim_at(step, aiming)
         for states in self.states.values():
             self._random.shuffle(states)
 
-    def _aim_at(self, step: Segment, deadline: Deadline) -> None:
+    def _aim_at(self, step: Segment, effort: Effort) -> None:
         """Let a solver pass a first step that random inputs seldom do, with one input random."""
         inputs = [symbol for symbol in variables(*step.conditions) if symbol.sort.kind == "int"]
-        if not inputs or solve(and_(*step.conditions), deadline).status != "sat":
+        if not inputs or solve(and_(*step.conditions), effort).status != "sat":
             return
         for symbol in islice(cycle(inputs), _AIMED_RUNS):
             pinned = eq(symbol, const(self._draw(symbol), symbol.sort))
             for formula in (and_(*step.conditions, pinned), and_(*step.conditions)):
-                if values := solve(formula, deadline, Care.VALUES, inputs).values:
+                if values := solve(formula, effort, Care.VALUES, inputs).values:
                     for cut, states in self.run(ENTRY, self.state(values)).items():
                         self.states[cut] += states
                     break

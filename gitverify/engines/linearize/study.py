@@ -11,7 +11,7 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from gitverify.analysis.liveness import registers_in
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines import nullspace
 from gitverify.engines.linearize.guards import Guard, is_temporary
 from gitverify.engines.linearize.runs import Runs, evaluator
@@ -69,12 +69,12 @@ def _sources(function: Function, guards: Iterable[Guard]) -> list[Term]:
 
 class Study:
     def __init__(
-        self, function: Function, guards: Sequence[Guard], segments: Segments, deadline: Deadline
+        self, function: Function, guards: Sequence[Guard], segments: Segments, effort: Effort
     ) -> None:
         self.segments = segments
-        self._deadline = deadline
+        self._effort = effort
         self._sources = _sources(function, guards)
-        self.runs = Runs(segments, self._sources, deadline)
+        self.runs = Runs(segments, self._sources, effort)
         self._assigned = {ENTRY: {parameter.register for parameter in function.parameters}}
         """The registers that have a value on every run to each cut point."""
         settled = False
@@ -109,7 +109,7 @@ class Study:
         wrap = integer(bits, True).wrap
         rows: dict[Row, None] = {}
         for path in paths:
-            self._deadline.check()
+            self._effort.check()
             evaluate = evaluator(path.conditions, [path.after(column) for column in columns])
             states = (
                 s for s in self.runs.states[path.source] if not bits or not s.may_have_wrapped

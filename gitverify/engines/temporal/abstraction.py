@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gitverify.analysis.reachability import components
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.temporal.comparisons import skolem_terms, tests_in
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, not_
@@ -16,7 +16,7 @@ from gitverify.semantics.symbolic.system import CUT, System, Transition
 from gitverify.smt.models import Model, models
 
 _MOST_VALUATIONS = 24
-_QUERY_SECONDS = 0.3
+_QUERY_EFFORT = 0.3
 
 
 class _Arrival(NamedTuple):
@@ -55,10 +55,10 @@ class Abstraction:
         predicates: Mapping[int, Sequence[Term]],
         invariants: Mapping[int, Term],
         multiplies: bool,
-        deadline: Deadline,
+        effort: Effort,
     ) -> None:
         self._system, self._predicates, self._invariants = system, predicates, invariants
-        self._multiplies, self._deadline = multiplies, deadline
+        self._multiplies, self._effort = multiplies, effort
         self._counters = _counters(system)
         self._valuations: dict[int, set[tuple[int | None, ...]]] = {n: set() for n in system.table}
         self._moves: dict[Region, list[Move]] = {}
@@ -70,11 +70,11 @@ class Abstraction:
     def _ask(
         self, formula: Term, distinct: tuple[Term, ...] = (), wanted: tuple[Term, ...] = ()
     ) -> list[Model] | None:
-        self._deadline.check()
-        limit = self._deadline.within(_QUERY_SECONDS)
+        self._effort.check()
+        limit = self._effort.within(_QUERY_EFFORT)
         found = models(formula, limit, distinct, wanted, self._multiplies)
         if found is None and self._multiplies:
-            return models(formula, self._deadline.within(_QUERY_SECONDS), distinct, wanted)
+            return models(formula, self._effort.within(_QUERY_EFFORT), distinct, wanted)
         return found
 
     def is_within(self, region: Region, condition: Term) -> bool:

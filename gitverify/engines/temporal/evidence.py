@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gitverify.analysis.liveness import registers_in
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.ctl import Formula, spelt, subformulas
 from gitverify.ir.graph import EXIT
 from gitverify.ir.integers import eq
@@ -16,7 +16,7 @@ from gitverify.semantics.symbolic.system import System
 from gitverify.smt.models import models
 
 _MOST_LINES = 10
-_TIDYING_SECONDS = 0.2
+_TIDYING_EFFORT = 0.2
 
 Run = Sequence[tuple[Region, tuple[Term, ...]]]
 """Each state, with the inputs that are chosen in it."""
@@ -39,7 +39,7 @@ def _is_named(term: Term) -> bool:
 class Narrator:
     def __init__(self, system: System) -> None:
         self._system = system
-        self._tidying = Deadline(_TIDYING_SECONDS)
+        self._tidying = Effort(_TIDYING_EFFORT)
 
     def proof(self, formula: Formula, certificate: Certificate) -> Iterator[str]:
         parts = list(dict.fromkeys(subformulas(formula)))
@@ -129,6 +129,9 @@ class Narrator:
         facts = sorted(filter(_is_named, set.intersection(*each) if each else ()), key=by_age)
         for fact in reversed(facts.copy()) if any(None in r.values for r in regions) else ():
             others = [other for other in facts if other is not fact]
-            if not self._tidying.passed and models(and_(*others, not_(fact)), self._tidying) == []:
+            if (
+                not self._tidying.is_spent
+                and models(and_(*others, not_(fact)), self._tidying) == []
+            ):
                 facts = others
         return " && ".join(map(c_expression, facts))

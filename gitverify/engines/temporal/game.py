@@ -8,7 +8,7 @@ from itertools import count
 from typing import Protocol
 
 from gitverify.analysis.reachability import components
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.ranking import Arc, rank_graph
 from gitverify.ir.ctl import Formula
 from gitverify.ir.integers import eq
@@ -35,8 +35,8 @@ class Arena(Protocol):
 
 
 class Game:
-    def __init__(self, system: System, arena: Arena, deadline: Deadline) -> None:
-        self._system, self._arena, self._deadline = system, arena, deadline
+    def __init__(self, system: System, arena: Arena, effort: Effort) -> None:
+        self._system, self._arena, self._effort = system, arena, effort
         self._levels = count(1)
         self._ranks: dict[frozenset[tuple[Region, Move]], Ranks | None] = {}
         self._tried: dict[Formula, set[Region]] = defaultdict(set)
@@ -59,7 +59,7 @@ class Game:
     def wins(self, formula: Formula, regions: Collection[Region]) -> list[Region]:
         won, tried = self.won[formula], self._tried[formula]
         if fresh := [region for region in regions if region not in tried]:
-            self._deadline.check()
+            self._effort.check()
             if formula.kind == "X":
                 self._next(formula, fresh)
             elif formula.kind:
@@ -168,7 +168,7 @@ class Game:
         key = frozenset(steps.items())
         if key not in self._ranks:
             arcs = [arc for step in steps.items() for arc in self._arcs(*step, steps)]
-            self._ranks[key] = rank_graph(arcs, self._deadline.share(_RANKING_SHARE))
+            self._ranks[key] = rank_graph(arcs, self._effort.share(_RANKING_SHARE))
         return self._ranks[key]
 
     def _arcs(self, region: Region, move: Move, inner: Collection[Region]) -> Iterable[Arc[Region]]:

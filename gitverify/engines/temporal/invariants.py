@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines import nullspace
 from gitverify.engines.temporal.comparisons import gaps
 from gitverify.engines.temporal.walks import compiled
@@ -91,8 +91,8 @@ class Invariants:
                 parts.append(le(form, const(limit, INTEGER)))
         return and_(*parts)
 
-    def inductive(self, deadline: Deadline) -> dict[int, Term]:
-        """Raises `OutOfTime`."""
+    def inductive(self, effort: Effort) -> dict[int, Term]:
+        """Raises `OutOfEffort`."""
         system = self._system
         starts = [Region(ENTRY, start) for start in system.starts]
         pending = dict.fromkeys(system.table)
@@ -102,21 +102,19 @@ class Invariants:
             for now in map(Substitution, known):
                 for target, guard, updates in system.table[node]:
                     following = {r: now(updates.get(r, r)) for r in system.live.get(target, ())}
-                    while target >= 0 and self._weaken(
-                        node, now(guard), target, following, deadline
-                    ):
+                    while target >= 0 and self._weaken(node, now(guard), target, following, effort):
                         pending[target] = None
         return {node: self._condition(node) for node in system.table if node != ENTRY}
 
     def _weaken(
-        self, node: int, guard: Term, target: int, following: dict[Term, Term], deadline: Deadline
+        self, node: int, guard: Term, target: int, following: dict[Term, Term], effort: Effort
     ) -> bool:
-        deadline.check()
+        effort.check()
         then = Substitution(following)
         forms = list(self._bounds.get(target, self._forms[target]))
         before = [] if node == ENTRY else [self._condition(node)]
         broken = and_(*before, guard, not_(then(self._condition(target))))
-        found = models(broken, deadline, wanted=[then(form) for form in forms])
+        found = models(broken, effort, wanted=[then(form) for form in forms])
         if found is None:
             self._bounds[target] = {}
             return bool(forms)

@@ -7,13 +7,13 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.temporal.abstraction import Abstraction
 from gitverify.engines.temporal.game import Game
 from gitverify.engines.temporal.invariants import Invariants
 from gitverify.engines.temporal.predicates import Predicates
 from gitverify.engines.temporal.walks import Walks
-from gitverify.errors import OutOfTime
+from gitverify.errors import OutOfEffort
 from gitverify.ir.ctl import ALWAYS, NEVER, Formula, negation
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.terms import Term
@@ -82,35 +82,35 @@ class Search:
         self.is_blocked = False
         """Whether the latest attempt at a proof ran into one of them."""
 
-    def by_walks(self, deadline: Deadline) -> Proof | None:
-        self.walks.extend(*_FIRST_WALKS, deadline)
-        return self._play(Game(self.system, self.walks, deadline), deadline)
+    def by_walks(self, effort: Effort) -> Proof | None:
+        self.walks.extend(*_FIRST_WALKS, effort)
+        return self._play(Game(self.system, self.walks, effort), effort)
 
-    def by_abstraction(self, deadline: Deadline) -> Proof | None:
-        """None when there is nothing left to try. Raises `OutOfTime`."""
-        for arena, game in self._rounds(deadline):
-            if proof := self._play(game, deadline):
+    def by_abstraction(self, effort: Effort) -> Proof | None:
+        """None when there is nothing left to try. Raises `OutOfEffort`."""
+        for arena, game in self._rounds(effort):
+            if proof := self._play(game, effort):
                 return proof
             self._note_faults(arena)
         return None
 
-    def rule_out_faults(self, deadline: Deadline) -> None:
+    def rule_out_faults(self, effort: Effort) -> None:
         """Leaves `suspects` empty, or a run to a fault in `walks`, if there is time."""
-        rounds = self._rounds(deadline)
-        with suppress(OutOfTime, StopIteration):
+        rounds = self._rounds(effort)
+        with suppress(OutOfEffort, StopIteration):
             while self.suspects and not self.walks.faults:
                 arena, game = next(rounds)
                 certificate = game.certificate(_NO_FAULT, self._starts)
                 self._note_faults(arena)
-                if certificate and certifies(self.system, _NO_FAULT, certificate, deadline):
+                if certificate and certifies(self.system, _NO_FAULT, certificate, effort):
                     self.suspects.clear()
 
-    def is_vacuous(self, deadline: Deadline) -> bool:
+    def is_vacuous(self, effort: Effort) -> bool:
         """Whether it is evident that every path is cut."""
         if not self.system.may_be_cut.issuperset([ENTRY, *[s.location for s in self.walks.steps]]):
             return False
-        with suppress(OutOfTime):
-            _, game = next(self._rounds(deadline))
+        with suppress(OutOfEffort):
+            _, game = next(self._rounds(effort))
             return game.certificate(DOOMED, self._starts) is not None
         return False
 
@@ -118,23 +118,23 @@ class Search:
         self.is_blocked = bool(arena.faults)
         self.suspects = (arena.faults & self.suspects) or self.suspects
 
-    def _rounds(self, deadline: Deadline) -> Iterator[tuple[Abstraction, Game]]:
+    def _rounds(self, effort: Effort) -> Iterator[tuple[Abstraction, Game]]:
         """Cheapest first. Each game must be played before the next is asked for."""
         system, predicates, walks = self.system, self._predicates, self.walks
 
         def attempt(invariants: dict[int, Term], multiplies: bool) -> tuple[Abstraction, Game]:
-            arena = Abstraction(system, predicates.at, invariants, multiplies, deadline)
-            return arena, Game(system, arena, deadline)
+            arena = Abstraction(system, predicates.at, invariants, multiplies, effort)
+            return arena, Game(system, arena, effort)
 
         yield attempt({}, False)
-        walks.extend(*_MORE_WALKS, deadline)
+        walks.extend(*_MORE_WALKS, effort)
         invariants: dict[int, Term] = {}
-        with suppress(OutOfTime):
+        with suppress(OutOfEffort):
             guess = Invariants(system, walks.steps, predicates.at, predicates.landmarks)
-            invariants = guess.inductive(deadline.share(_INVARIANTS_SHARE))
+            invariants = guess.inductive(effort.share(_INVARIANTS_SHARE))
         arena, game = attempt(invariants, False)
         yield arena, game
-        yield arena, Game(system, _Joint(walks, arena), deadline)
+        yield arena, Game(system, _Joint(walks, arena), effort)
         predicates.add_trends()
         predicates.refine(game.near_misses)
         for number in count():
@@ -143,14 +143,14 @@ class Search:
             # What follows a fault cannot be proved, however fine the regions are.
             is_last = bool(walks.faults and arena.faults) or not predicates.refine(game.near_misses)
             if number == _LONG_WALKS_ROUND or (is_last and number < _LONG_WALKS_ROUND):
-                walks.extend(*_LONG_WALKS, deadline)
-                yield arena, Game(system, _Joint(walks, arena), deadline)
+                walks.extend(*_LONG_WALKS, effort)
+                yield arena, Game(system, _Joint(walks, arena), effort)
             if is_last:
                 return
 
-    def _play(self, game: Game, deadline: Deadline) -> Proof | None:
+    def _play(self, game: Game, effort: Effort) -> Proof | None:
         for holds, formula in self._claims.items():
             certificate = game.certificate(formula, self._starts)
-            if certificate and certifies(self.system, formula, certificate, deadline):
+            if certificate and certifies(self.system, formula, certificate, effort):
                 return Proof(holds, certificate)
         return None

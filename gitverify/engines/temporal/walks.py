@@ -7,7 +7,7 @@ from functools import cache
 from random import Random
 from typing import Any
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.concrete import RUNTIME, source
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.sorts import BOOL
@@ -44,8 +44,8 @@ class Walks:
         self.faults: dict[int, list[tuple[Region, tuple[int, ...]]]] = {}
         """For each fault that was met, the states and inputs of the shortest run to it."""
 
-    def extend(self, steps: int, length: int, deadline: Deadline) -> None:
-        while steps > 0 and not deadline.passed:
+    def extend(self, steps: int, length: int, effort: Effort) -> None:
+        while steps > 0 and not effort.is_spent:
             steps -= self._walk(length)
             self._walks += 1
 

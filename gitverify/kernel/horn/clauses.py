@@ -16,7 +16,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.ir.graph import ORDER_PREFIX
 from gitverify.ir.integers import eq, le, lt
 from gitverify.ir.ranges import is_defined
@@ -164,9 +164,9 @@ class Clause:
 class Query(Clause):
     """The runs themselves, with a call in place of each loop."""
 
-    def __init__(self, system: System, deadline: Deadline) -> None:
+    def __init__(self, system: System, effort: Effort) -> None:
         super().__init__(system, None)
-        self.product = product = Product(system.problem, system.flows, deadline)
+        self.product = product = Product(system.problem, system.flows, effort)
         product.execute(self._call_loop)
         self._known.append(product.facts.formula())
         self.roots = self._atoms(product.facts.entries, TRUE, True, 0)
@@ -183,9 +183,9 @@ class Certificate(NamedTuple):
 
 
 def certify(
-    query: Query, clauses: Sequence[Clause], solution: Solution, deadline: Deadline
+    query: Query, clauses: Sequence[Clause], solution: Solution, effort: Effort
 ) -> Certificate:
-    """Recheck every clause under a solution. Raises `Unproved` or `OutOfTime`."""
+    """Recheck every clause under a solution. Raises `Unproved` or `OutOfEffort`."""
     defining = {clause.head: clause for clause in clauses}
     needed = list(dict.fromkeys(fold.predicate for fold in query.folds))
     for predicate in needed:
@@ -194,7 +194,7 @@ def certify(
         broken = and_(clause.body(solution), not_(meaning.claim))
         if not all(predicate.admits(term) for term in meaning if term):
             raise Unproved(f"an invariant of {_title(predicate)} is not well formed")
-        if Facts(deadline).search(broken, Care.EXACT, seconds=None).status != "unsat":
+        if Facts(effort).search(broken, Care.EXACT, amount=None).status != "unsat":
             raise Unproved(f"could not confirm an invariant of {_title(predicate)}")
     product = query.product
     mark = product.mark()

@@ -61,8 +61,8 @@ class Cutter:
                 index = end
             elif word == "old" and is_called and words[index + 3 : index + 5] == [")", "("]:
                 if not self._parent.unit.is_function(words[index + 2]):
-                    cause = f"the parent version has no function `{words[index + 2]}`"
-                    raise Unsupported(cause, unit.path)
+                    reason = f"the parent version has no function `{words[index + 2]}`"
+                    raise Unsupported(reason, unit.path)
                 done.append(f"@{words[index + 2]}")
                 index += 3
             else:

@@ -18,8 +18,8 @@ TOGETHER = "__gitverify_together"
 class Mistake(Exception):
     """A fault in a declaration. The message starts with the key that holds it."""
 
-    def __init__(self, key: str, cause: str) -> None:
-        super().__init__(f"`{key}`: {cause}")
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(f"`{key}`: {reason}")
 
 
 class Statement(NamedTuple):

@@ -29,7 +29,7 @@ def blaming(key: str) -> Iterator[None]:
     except Unsupported as error:
         if error.file not in ("", FILE_NAME):
             raise
-        raise Mistake(key, error.cause) from None
+        raise Mistake(key, error.reason) from None
 
 
 class Workbench(SourceProgram):

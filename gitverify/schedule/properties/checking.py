@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import Unsupported, UsageError
 from gitverify.schedule.properties.task import Checker, Outcome, Task
 from gitverify.schedule.workers import OUT_OF_TIME, Finished, Workers
@@ -54,16 +54,16 @@ class Check:
             outcome = replace(self.outcome, **{k: v for k, v in vars(outcome).items() if v})
         self.outcome, self.applies = outcome, outcome.method != _MISFIT
 
-    def outcomes(self, checker: Checker, deadline: Deadline) -> Iterator[Outcome]:
+    def outcomes(self, checker: Checker, effort: Effort) -> Iterator[Outcome]:
         task = self.task
         try:
             if task.codebase.tree.read(task.declared.file) is None:
                 raise task.mistake(f"`file`: there is no {task.declared.file}")
-            yield from checker(task, deadline)
+            yield from checker(task, effort)
         except Unsupported as failure:
             at = Place(file=failure.file, line=failure.line) if failure.line else None
             remedy = failure.remedy or None
-            yield Outcome(method=_HOPELESS, reason=failure.cause, cause_at=at, remedy=remedy)
+            yield Outcome(method=_HOPELESS, reason=failure.reason, cause_at=at, remedy=remedy)
         except UsageError as mistake:
             if not self.is_inherited:
                 raise
@@ -78,7 +78,7 @@ class Check:
 
 
 def run_checks(
-    checks: Sequence[Check], deadline: Deadline, progress: Callable[[int, int, str], None]
+    checks: Sequence[Check], effort: Effort, progress: Callable[[int, int, str], None]
 ) -> None:
     """Leaves each check with its final outcome."""
     if not checks:
@@ -90,7 +90,7 @@ def run_checks(
         def job() -> Iterator[Outcome]:
             behind = sum(other > handle for other in jobs)
             share = 0.97 / (1 + behind / cores if behind >= cores else 1)
-            return check.outcomes(checker, deadline.share(share))
+            return check.outcomes(checker, effort.share(share))
 
         handle = workers.submit(job)
         jobs[handle] = check
@@ -100,7 +100,7 @@ def run_checks(
             for checker in check.stages.pop(0):
                 submit(check, checker)
 
-    with Workers(cores, deadline) as workers:
+    with Workers(cores, effort) as workers:
         has_room = sum(len(check.stages[-1]) for check in checks) <= cores
         for check in checks:
             # Early stages only keep easy properties from waiting behind hard ones.
@@ -110,8 +110,8 @@ def run_checks(
             check = jobs[handle]
             if isinstance(item, Finished):
                 del jobs[handle]
-                if item.cause and item.cause != OUT_OF_TIME:
-                    check.outcome.reason = f"the verifier stopped: {item.cause}"
+                if item.reason and item.reason != OUT_OF_TIME:
+                    check.outcome.reason = f"the verifier stopped: {item.reason}"
                 next_stage(check)
                 continue
             check.update(item)

@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.impact.properties import affected
 from gitverify.program.codebase import Codebase
 from gitverify.schedule.containment import Progress, Stopped, contained
@@ -26,14 +27,14 @@ def check_all(
     change: Change,
     declared: Sequence[PropertySettings],
     request: Request,
-    deadline: Deadline,
+    effort: Effort,
     progress: Progress,
 ) -> list[PropertyVerdict]:
     """The properties of the change's new version."""
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         old, new = _codebases(change, request.settings, request, Path(scratch))
         checks = [Check(Task(each, new, old, request)) for each in declared]
-        run_checks(checks, deadline, progress)
+        run_checks(checks, effort, progress)
     return [_verdict(check, None) for check in checks]
 
 
@@ -41,7 +42,7 @@ def recheck(
     change: Change,
     before: Settings,
     request: Request,
-    deadline: Deadline,
+    effort: Effort,
     progress: Progress,
     in_hindsight: bool = False,
 ) -> list[PropertyVerdict]:
@@ -49,9 +50,9 @@ def recheck(
 
     `in_hindsight`, they were declared later, and one that does not fit the code yet is left out.
     """
-    work = partial(_recheck, change, before, request, deadline, in_hindsight)
+    work = partial(_recheck, change, before, request, effort, in_hindsight)
     try:
-        return contained(work, deadline, progress)
+        return contained(work, effort, progress)
     except Stopped as stop:
         declared = {each.name: each for each in (*before.property, *request.settings.property)}
         return [
@@ -67,7 +68,7 @@ def _recheck(
     change: Change,
     before: Settings,
     request: Request,
-    deadline: Deadline,
+    effort: Effort,
     in_hindsight: bool,
     progress: Progress,
 ) -> list[PropertyVerdict]:
@@ -80,7 +81,7 @@ def _recheck(
         due = [each for each in current.values() if earlier.get(each.name) == each]
         changed = change.files if _build(before) == _build(request.settings) else None
         if changed is not None:
-            due = affected(due, old, new, change.files, deadline.share(0.5))
+            due = affected(due, old, new, change.files, effort.share(0.5))
         planned: list[tuple[Check, str | None]] = []
         for name, each in current.items():
             edit = "added" if name not in earlier else "edited" if earlier[name] != each else None
@@ -101,14 +102,14 @@ def _recheck(
         conditional = [check for check, _ in planned if _is_conditional(check.task)]
         for check in conditional:
             baselines.pop(check.task.declared.name, None)
-        run_checks([*(check for check, _ in planned), *baselines.values()], deadline, progress)
+        run_checks([*(check for check, _ in planned), *baselines.values()], effort, progress)
         # Difference verification needs the parent only to tell a new failure from an old one.
         undone = [FileChange(file.new, file.old) for file in change.files]
         later = {
             task.declared.name: Check(Task(task.declared, old, new, inherited, undone), True)
             for task in (check.task for check in conditional if check.outcome.truth is Truth.FAILS)
         }
-        run_checks(list(later.values()), deadline, progress)
+        run_checks(list(later.values()), effort, progress)
         baselines |= later
     return [
         _verdict(check, baselines.get(check.task.declared.name), edit=edit)
@@ -136,8 +137,8 @@ def _codebases(
 ) -> tuple[Codebase, Codebase]:
     toolchain = Toolchain(request.compiler)
     return (
-        Codebase(change.old, toolchain, before, change.generated, scratch),
-        Codebase(change.new, toolchain, request.settings, change.generated, scratch),
+        Codebase(Build(change.old, toolchain, before, change.generated, scratch)),
+        Codebase(Build(change.new, toolchain, request.settings, change.generated, scratch)),
     )
 
 

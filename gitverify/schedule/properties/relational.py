@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.symmetry import pruned
-from gitverify.errors import OutOfTime, Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.graph import Fault
 from gitverify.ir.tolerant import faultless
 from gitverify.program.properties.clauses import Claim, Clause, claims
@@ -23,16 +23,16 @@ from gitverify.schedule.verifiers import allows, has_built_in
 from gitverify.settings import FILE_NAME
 from gitverify.verdict import Place, Truth
 
-_FIRST_SECONDS = 0.6
+_FIRST_EFFORT = 0.6
 _PLAIN_SHARE = 0.75
-_VACUITY_SECONDS = 0.5
+_VACUITY_EFFORT = 0.5
 _MOST_FAULTS = 3
 
 
 class _Goal:
     """One clause, and the work on it."""
 
-    def __init__(self, claim: Claim, clause: Clause, budget: Deadline) -> None:
+    def __init__(self, claim: Claim, clause: Clause, budget: Effort) -> None:
         self.claim = claim
         self.calls = clause.calls
         self.problem = clause.problem
@@ -43,7 +43,7 @@ class _Goal:
 
 
 class _Checker:
-    def __init__(self, task: Task, budget: Deadline) -> None:
+    def __init__(self, task: Task, budget: Effort) -> None:
         self._task = task
         self._budget = budget
         task.check_verifier("relational")
@@ -54,13 +54,13 @@ class _Checker:
         self._goals = [_Goal(c, clause, budget) for c in self._claims for clause in c.clauses]
         self._obstacle = Outcome()
 
-    def plainly(self, deadline: Deadline) -> Iterator[Outcome]:
+    def plainly(self, effort: Effort) -> Iterator[Outcome]:
         """A little fuzzing, then a proof without symmetry, which is the faster way for most."""
         for goal in self._goals if allows(self._task.verifier, "auto") else ():
             yield from (self._fails(goal, found) for found in goal.search.fuzzed())
-        yield from self.proved(deadline, prunes=False)
+        yield from self.proved(effort, prunes=False)
 
-    def proved(self, deadline: Deadline, prunes: bool) -> Iterator[Outcome]:
+    def proved(self, effort: Effort, prunes: bool) -> Iterator[Outcome]:
         if self._task.verifier == "bounded":
             return
         for claim in self._claims:
@@ -68,17 +68,17 @@ class _Checker:
             if all(goal.proof for goal in goals):
                 continue
             parts = [_Goal(claim, clause, self._budget) for clause in claim.separately]
-            if parts and self._prove_all(parts, deadline.share(0.7), prunes):
+            if parts and self._prove_all(parts, effort.share(0.7), prunes):
                 for goal in goals:
                     goal.proof = parts[-1].proof
-            elif not self._prove_all(goals, deadline, prunes):
+            elif not self._prove_all(goals, effort, prunes):
                 yield self._obstacle
                 return
         yield self._holds()
 
-    def refuted(self, deadline: Deadline) -> Iterator[Outcome]:
+    def refuted(self, effort: Effort) -> Iterator[Outcome]:
         fuzzes = self._task.verifier != "bounded"
-        while not deadline.passed:
+        while not effort.is_spent:
             unproved = [goal for goal in self._goals if not goal.proof]
             if not unproved:
                 yield self._holds()
@@ -86,7 +86,7 @@ class _Checker:
             if not any(fuzzes or not goal.search.bounded.is_exhausted for goal in unproved):
                 return
             for goal in unproved:
-                for found in goal.search.turn(deadline, fuzzes):
+                for found in goal.search.turn(effort, fuzzes):
                     if isinstance(found, Refutation):
                         yield self._fails(goal, found)
                     elif has_built_in(self._task.verifier):
@@ -95,16 +95,16 @@ class _Checker:
                         return
             yield Outcome(established=unproved[0].search.tried("violation"))
 
-    def _prove_all(self, goals: Sequence[_Goal], deadline: Deadline, prunes: bool) -> bool:
+    def _prove_all(self, goals: Sequence[_Goal], effort: Effort, prunes: bool) -> bool:
         for goal in [goal for goal in goals if not goal.proof]:
             problem, claim = goal.problem, goal.claim
             if prunes:
-                problem = pruned(problem, claim.objects, claim.effects, deadline.share(0.2))
+                problem = pruned(problem, claim.objects, claim.effects, effort.share(0.2))
             proofs = proofs_for(problem, claim.effects, self._task.verifier)
-            goal.proof = proofs.thoroughly(deadline)
+            goal.proof = proofs.thoroughly(effort)
             if not goal.proof:
                 failure, title = proofs.failure, claim.statement.title
-                reason = failure.cause if failure else None
+                reason = failure.reason if failure else None
                 if title and has_built_in(self._task.verifier):
                     reason = f"could not prove that {title}"
                 self._obstacle = Outcome(reason=reason)
@@ -152,12 +152,12 @@ class _Checker:
         goals = [goal for goal in self._goals if goal.claim is claim]
         ran = any(goal.search.fuzzer.clean_runs for goal in goals)
         if claim.statement.requires and (claim.has_premise or not ran):
-            deadline = self._budget.within(_VACUITY_SECONDS)
+            effort = self._budget.within(_VACUITY_EFFORT)
             attempts = (Proofs(clause.problem, claim.effects) for clause in claim.unsatisfiable)
-            if all(proofs.thoroughly(deadline) for proofs in attempts):
+            if all(proofs.thoroughly(effort) for proofs in attempts):
                 raise self._task.mistake("`requires`: no input satisfies it")
         products = [product for goal in goals if goal.proof for product in goal.proof.products]
-        with suppress(OutOfTime):
+        with suppress(OutOfEffort):
             if products and not ran and not any(product.can_be_clean() for product in products):
                 return "on every input some run faults or never ends, so no input counts"
         return None
@@ -175,18 +175,18 @@ class _Checker:
             yield "left out: any input on which the property's own arithmetic is undefined"
 
 
-def _first(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    return _Checker(task, deadline).plainly(deadline.within(_FIRST_SECONDS))
+def _first(task: Task, effort: Effort) -> Iterator[Outcome]:
+    return _Checker(task, effort).plainly(effort.within(_FIRST_EFFORT))
 
 
-def _prove(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    checker = _Checker(task, deadline)
-    yield from checker.plainly(deadline.share(_PLAIN_SHARE))
-    yield from checker.proved(deadline.share(0.95), prunes=True)
+def _prove(task: Task, effort: Effort) -> Iterator[Outcome]:
+    checker = _Checker(task, effort)
+    yield from checker.plainly(effort.share(_PLAIN_SHARE))
+    yield from checker.proved(effort.share(0.95), prunes=True)
 
 
-def _refute(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    return _Checker(task, deadline).refuted(deadline)
+def _refute(task: Task, effort: Effort) -> Iterator[Outcome]:
+    return _Checker(task, effort).refuted(effort)
 
 
 STAGES = ([_first], [_prove, _refute])

@@ -12,10 +12,10 @@ from contextlib import suppress
 
 from gitverify.analysis.condition import Condition
 from gitverify.analysis.effects import Effects
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.external.definitions import Kind
 from gitverify.engines.linearize import has_nonlinear_guard
-from gitverify.errors import OutOfTime, Unsupported, UsageError
+from gitverify.errors import OutOfEffort, Unsupported, UsageError
 from gitverify.export.residual import MAIN, Parts
 from gitverify.export.safety import as_refinement, as_single_run, over_registers, started
 from gitverify.impact.impact import Impact
@@ -41,12 +41,12 @@ UNDER_CONDITION = (
     "checked under the condition: only the executions that this change modified; "
     "the others are safe if the parent is"
 )
-_REPLAY_SECONDS = 2.0
-_VACUITY_SECONDS = 0.5
+_REPLAY_EFFORT = 2.0
+_VACUITY_EFFORT = 0.5
 
 
 class _Checker:
-    def __init__(self, task: Task, budget: Deadline) -> None:
+    def __init__(self, task: Task, budget: Effort) -> None:
         self._task, self._budget = task, budget
         task.check_verifier("`safe`")
         self._subject = subject = subject_of(*task.subject(), task.declared.requires)
@@ -66,16 +66,16 @@ class _Checker:
             remarks = [self._scope, f"{reached} reach an assert"]
             yield Outcome(truth=Truth.HOLDS, method="condition", remarks=remarks)
             return
-        problem, verifier, deadline = self._problem(), self._task.verifier, self._budget
-        search = Search(problem, self._effects, deadline)
+        problem, verifier, effort = self._problem(), self._task.verifier, self._budget
+        search = Search(problem, self._effects, effort)
         # With one worker, the search for a failure waits until the prover has given up.
         if allows(verifier, "auto") and (refutes or self._task.request.jobs == 1):
             yield from self._failures(search.fuzzed())
         if proves and verifier != "bounded":
-            yield from self._proved(problem, search, deadline.share(0.95))
+            yield from self._proved(problem, search, effort.share(0.95))
         fuzzes = verifier != "bounded"
-        while refutes and not deadline.passed and (fuzzes or not search.bounded.is_exhausted):
-            for found in search.turn(deadline, fuzzes):
+        while refutes and not effort.is_spent and (fuzzes or not search.bounded.is_exhausted):
+            for found in search.turn(effort, fuzzes):
                 if isinstance(found, Refutation):
                     yield from self._failures(iter([found]))
                 elif has_built_in(verifier):
@@ -89,31 +89,31 @@ class _Checker:
             return as_single_run(self._parts.program, over_registers(self._parts))
         return as_refinement(started(self._parts), self._subject.asserting, self._premises)
 
-    def _proved(self, problem: Problem, search: Search, deadline: Deadline) -> Iterator[Outcome]:
+    def _proved(self, problem: Problem, search: Search, effort: Effort) -> Iterator[Outcome]:
         verifier = self._task.verifier
         proofs = (
             Proofs(problem, self._effects, verifier)
             if verifier in VERIFIERS
             else Portfolio(problem, self._effects, verifier, self._statement)
         )
-        if proof := proofs.thoroughly(deadline):
+        if proof := proofs.thoroughly(effort):
             yield self._holds(proof)
         for case in proofs.suspects:
             yield from self._failures(search.confirmed(case, proofs.accuser))
         if failure := proofs.failure:
             at = Place(file=failure.file, line=failure.line) if failure.line else None
             remedy = getattr(failure, "remedy", "") or None
-            cause = failure.cause.replace("the new version", "a run")
+            cause = failure.reason.replace("the new version", "a run")
             yield Outcome(
                 reason=cause.replace("the property", "the asserts"), cause_at=at, remedy=remedy
             )
 
-    def _statement(self, kind: Kind, deadline: Deadline) -> Statement:
+    def _statement(self, kind: Kind, effort: Effort) -> Statement:
         parts, rewrites = self._parts, list[str]()
         if kind == "chc" or any(map(has_nonlinear_guard, parts.functions.values())):
             try:
                 run = Run(parts.program, over_registers(parts), ())
-                linear, rewrites = linearized(Problem((), (run,), TRUE), deadline)
+                linear, rewrites = linearized(Problem((), (run,), TRUE), effort)
                 if rewrites or kind == "chc":
                     parts = Parts(parts.program, linear.runs[0].function)
             except Unsupported:
@@ -131,8 +131,8 @@ class _Checker:
         if self._premises:
             whole = self._whole()
             impossible = whole._replace(runs=whole.requires[:1], refinement=False, ensures=FALSE)
-            deadline = self._budget.within(_VACUITY_SECONDS)
-            if Proofs(impossible, self._effects).quickly(deadline):
+            effort = self._budget.within(_VACUITY_EFFORT)
+            if Proofs(impossible, self._effects).quickly(effort):
                 raise self._task.mistake("`requires`: no input satisfies it")
 
     def _whole(self) -> Problem:
@@ -144,7 +144,7 @@ class _Checker:
         for method, finding in suspects:
             answers = {k: a for k, a in finding.case.answers.items() if self._is_possible(k)}
             case = Case(answers, finding.case.steps)
-            if real := confirm(self._whole(), case, self._budget.within(_REPLAY_SECONDS)):
+            if real := confirm(self._whole(), case, self._budget.within(_REPLAY_EFFORT)):
                 yield from (self._fails(Refutation(method, each)) for each in self._compiled(real))
 
     def _compiled(self, finding: Finding) -> Iterator[Finding]:
@@ -155,7 +155,7 @@ class _Checker:
         )
         alone = whole._replace(runs=(run,), refinement=False, requires=())
         names = Names(alone, Interpreter(alone).attempt(finding.case))
-        if outcome := replay(names, finding.reason, self._budget.within(_REPLAY_SECONDS)):
+        if outcome := replay(names, finding.reason):
             finding.witness.replayed = outcome.replayed
             yield finding._replace(reproducer=outcome.reproducer)
 
@@ -178,23 +178,23 @@ class _Checker:
         )
 
 
-def _condition(task: Task, subject: Subject, deadline: Deadline) -> Condition | None:
+def _condition(task: Task, subject: Subject, effort: Effort) -> Condition | None:
     if task.parent is None or task.changed is None:
         return None
-    with suppress(OutOfTime, Unsupported):
+    with suppress(OutOfEffort, Unsupported):
         impact = Impact(
-            task.parent, task.codebase, task.changed, [task.declared.file], deadline.share(0.5)
+            task.parent, task.codebase, task.changed, [task.declared.file], effort.share(0.5)
         )
         return condition_of(subject, task.parent, impact)
     return None
 
 
-def _prove(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    return _Checker(task, deadline).outcomes(proves=True, refutes=False)
+def _prove(task: Task, effort: Effort) -> Iterator[Outcome]:
+    return _Checker(task, effort).outcomes(proves=True, refutes=False)
 
 
-def _refute(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    return _Checker(task, deadline).outcomes(proves=False, refutes=True)
+def _refute(task: Task, effort: Effort) -> Iterator[Outcome]:
+    return _Checker(task, effort).outcomes(proves=False, refutes=True)
 
 
 STAGES = ([_prove, _refute],)

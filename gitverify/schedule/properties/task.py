@@ -1,6 +1,6 @@
 """What every kind of property is given, and what it gives back.
 
-A checker is `check(task, deadline) -> Iterable[Outcome]`. It runs in a worker that may be killed,
+A checker is `check(task, effort) -> Iterable[Outcome]`. It runs in a worker that may be killed,
 so it yields as it goes: an `unknown` says how far it got, and `holds` or `fails` ends the check.
 It raises `task.mistake(...)` for a fault in the declaration, and `Unsupported` for code that
 cannot be modelled.
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.errors import UsageError
 from gitverify.ir.graph import Function
 from gitverify.program.codebase import Codebase
@@ -46,8 +46,8 @@ class Task(NamedTuple):
         chosen = self.request.verifier
         return self.declared.verifier or chosen if chosen == "auto" else chosen
 
-    def mistake(self, cause: str) -> UsageError:
-        return UsageError(f"{FILE_NAME}: property `{self.declared.name}`: {cause}")
+    def mistake(self, reason: str) -> UsageError:
+        return UsageError(f"{FILE_NAME}: property `{self.declared.name}`: {reason}")
 
     def check_verifier(self, kind: str) -> None:
         try:
@@ -68,4 +68,4 @@ class Task(NamedTuple):
         return program, function
 
 
-Checker = Callable[[Task, Deadline], Iterable[Outcome]]
+Checker = Callable[[Task, Effort], Iterable[Outcome]]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gitverify.deadline import Deadline
+from gitverify.effort import Effort
 from gitverify.engines.temporal.evidence import Narrator
 from gitverify.engines.temporal.search import Proof, Search
-from gitverify.errors import OutOfTime, UsageError
+from gitverify.errors import OutOfEffort, UsageError
 from gitverify.ir import ctl
 from gitverify.kernel.temporal import constant
 from gitverify.program.marked import MarkedProgram
@@ -19,12 +19,12 @@ from gitverify.verdict import Place, Truth
 
 _SEARCH_SHARE = 0.9
 _REWRITING_SHARE = 0.5
-_FAULT_SECONDS = 1.0
+_FAULT_EFFORT = 1.0
 _MOST_SUSPECTS = 3
 
 
-def check(task: Task, deadline: Deadline) -> Iterator[Outcome]:
-    deadline = deadline.share(_SEARCH_SHARE)
+def check(task: Task, effort: Effort) -> Iterator[Outcome]:
+    effort = effort.share(_SEARCH_SHARE)
     source, function = task.subject()
     program = MarkedProgram(source.codebase)
     try:
@@ -38,21 +38,21 @@ def check(task: Task, deadline: Deadline) -> Iterator[Outcome]:
     search = Search(System(graph.function, atoms, formula), formula)
     remarks: list[str] = []
     proof, is_exhausted = None, False
-    with suppress(OutOfTime):
-        proof = search.by_walks(deadline)
+    with suppress(OutOfEffort):
+        proof = search.by_walks(effort)
         if not proof:
-            graph, remarks = _linearized(graph, search.system, deadline.share(_REWRITING_SHARE))
+            graph, remarks = _linearized(graph, search.system, effort.share(_REWRITING_SHARE))
             if remarks:
                 search = Search(System(graph.function, atoms, formula), formula)
-            proof, is_exhausted = search.by_abstraction(deadline), True
+            proof, is_exhausted = search.by_abstraction(effort), True
     if proof:
-        yield _decided(search, formula, proof, remarks, deadline)
+        yield _decided(search, formula, proof, remarks, effort)
     else:
         yield _undecided(search, remarks, is_exhausted)
 
 
 def _linearized(
-    graph: ScalarGraph, system: System, deadline: Deadline
+    graph: ScalarGraph, system: System, effort: Effort
 ) -> tuple[ScalarGraph, list[str]]:
     if not system.multiplies:
         return graph, []
@@ -60,7 +60,7 @@ def _linearized(
         linearize,  # Few programs need it, and it is slow to import.
     )
 
-    graph, rewrites = linearize(graph, deadline, system.observed)
+    graph, rewrites = linearize(graph, effort, system.observed)
     return graph, [
         f"At {each.file}:{each.line}, `{each.original_text}` is proved to be `{each.linear_text}`."
         for each in rewrites
@@ -69,11 +69,11 @@ def _linearized(
 
 
 def _decided(
-    search: Search, formula: ctl.Formula, proof: Proof, remarks: list[str], deadline: Deadline
+    search: Search, formula: ctl.Formula, proof: Proof, remarks: list[str], effort: Effort
 ) -> Outcome:
     proved = formula if proof.holds else ctl.negation(formula)
     evidence = list(Narrator(search.system).proof(proved, proof.certificate))
-    afterwards = deadline.within(_FAULT_SECONDS)
+    afterwards = effort.within(_FAULT_EFFORT)
     if search.is_vacuous(afterwards):
         remarks.append("Every run breaks an assumption, so there are no paths at all.")
     search.rule_out_faults(afterwards)

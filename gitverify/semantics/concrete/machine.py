@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from types import FrameType, TracebackType
 from typing import Any, NamedTuple, NoReturn
 
+from gitverify.effort import METER
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import BYTE, VOID, Array, Leaf, Pointer, Scalar, Signature
 from gitverify.ir.graph import Edge, Fault, Function, Local
@@ -32,6 +33,7 @@ from gitverify.semantics.concrete.oracle import Question
 from gitverify.semantics.concrete.translate import EDGES, STRETCHES, Site, evaluator, translate
 
 VOLATILE_READ, VOLATILE_WRITE = "volatile read", "volatile write"
+_COST_OF_A_RUN, _COST_OF_A_STEP, _COST_OF_AN_OBJECT = 1e-4, 3e-6, 3e-5
 _DEEPEST_CALL = 20_000
 _WATCHED_STEPS = 300
 _WIDEST_INTEGER = 4096
@@ -115,6 +117,8 @@ class Machine(Memory):
         finally:
             sys.setrecursionlimit(depth)
             self._watched.clear()
+            METER.running += _COST_OF_A_RUN + _COST_OF_A_STEP * len(self.path)
+            METER.running += _COST_OF_AN_OBJECT * (len(self.blocks) + len(self.events))
 
     def _faulting_edge(self, traceback: TracebackType | None) -> Edge | None:
         edge = None
@@ -131,8 +135,8 @@ class Machine(Memory):
     def halt(self) -> NoReturn:
         raise _Halted
 
-    def refuse(self, cause: str, file: str, line: int) -> NoReturn:
-        raise Unsupported(cause, file, line)
+    def refuse(self, reason: str, file: str, line: int) -> NoReturn:
+        raise Unsupported(reason, file, line)
 
     def no_result(self) -> NoReturn:
         raise Faulted(Fault.UNINITIALISED)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from gitverify.effort import METER
 from gitverify.errors import Unsupported
 from gitverify.ir import concrete
 from gitverify.ir.ctype import leaves
@@ -46,6 +47,7 @@ from gitverify.semantics.concrete.blocks import Codec
 _DEEPEST_BRANCH = 40
 _LONGEST_EXPRESSION = 160
 _COMPARISONS = {"eq", "lt", "flt", "fle", "feq"}
+_COST_OF_A_NODE = 5e-5
 EDGES = "__edges__"
 """The global of generated code that gives the edge behind each of its lines."""
 
@@ -242,8 +244,8 @@ class _FunctionWriter(_Writer):
                     self._branch(edges, assigned)
                 else:
                     self._act(edges[0], assigned)
-            except Unsupported as cause:
-                self.emit(f"m.refuse({cause.cause!r},{edges[0].file!r},{edges[0].line})")
+            except Unsupported as reason:
+                self.emit(f"m.refuse({reason.reason!r},{edges[0].file!r},{edges[0].line})")
                 return
             node = edges[-1].target
             if self._jumps(node):
@@ -381,6 +383,7 @@ def translate(function: Function, traced: bool) -> Callable[..., tuple[Any, ...]
 
     If `traced`, the machine must be a `Tracer`.
     """
+    METER.reading += _COST_OF_A_NODE * len(function.edges)
     return _FunctionWriter(function, traced).translate()
 
 

@@ -107,8 +107,8 @@ class _Promotion:
         flat.locals = {}
         self.graph = ScalarGraph(flat, {r.value.partition("@")[0]: r for r in initial})
 
-    def _unsupported(self, cause: str) -> Unsupported:
-        return Unsupported(cause, self._at.file, self._at.line)
+    def _unsupported(self, reason: str) -> Unsupported:
+        return Unsupported(reason, self._at.file, self._at.line)
 
     def _chain(self, actions: Sequence[Action], like: Edge) -> Edge:
         """An edge that starts a run through the actions, to the target of `like`."""
@@ -212,8 +212,8 @@ class _Promotion:
     def _initial(self, root: Term, cell: _Cell) -> Term:
         variable, sort = self._program.variable(root.value), cell.register.sort
         if variable is None or variable.image is None:
-            cause = f"{root.value} has no definition here, so its first value is not known"
-            raise Unsupported(cause, self._flat.file, self._flat.line)
+            reason = f"{root.value} has no definition here, so its first value is not known"
+            raise Unsupported(reason, self._flat.file, self._flat.line)
         stored = integer(8 * cell.leaf.type.size, True) if sort is INTEGER else sort
         return cast(
             memory.table_entry(memory.table(*variable.image), cell.leaf.offset, stored), sort

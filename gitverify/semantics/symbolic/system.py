@@ -276,8 +276,8 @@ class System:
         for node in self.table:
             for term in subterms([*self.terms(node), *self._atoms.values()]):
                 if term.sort.kind not in ("int", "bool"):
-                    cause = f"the property depends on a {term.sort.kind}"
-                    raise Unsupported(cause, *self.place(node))
+                    reason = f"the property depends on a {term.sort.kind}"
+                    raise Unsupported(reason, *self.place(node))
 
     def _starts(self, initial: Mapping[Term, Term]) -> list[tuple[int, ...]]:
         """The initial state, under each order of evaluation that the compiler might take."""
