@@ -14,7 +14,7 @@ from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import VOID, Type
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Field, Record, Signature, leaves
-from gitverify.ir.graph import HALT, Call, Fault
+from gitverify.ir.graph import HALT, Call
 from gitverify.ir.integers import cast
 from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.sorts import U64
@@ -63,10 +63,7 @@ def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
     exposure.passed(ctx, values, own, lambda: not linker.defines(ctx.file, name))
     result = invoke(ctx, callee, values, is_used)
     if "noreturn" in attributes or name in _NEVER_RETURN:
-        if not linker.defines(ctx.file, name):
-            ctx.jump(HALT)
-        elif "noreturn" in attributes:
-            ctx.fail(Fault.UNREACHABLE)
+        ctx.jump(HALT)
     return result
 
 
