@@ -83,7 +83,7 @@ class Names:
     def __init__(self, problem: Problem, trial: Trial) -> None:
         self.problem = problem
         self.trial = trial
-        self.machines = [*trial.machines, *trial.inputs.granted]
+        self.machines = [*trial.machines, *trial.granted]
         count = len(problem.runs)
         self.sides = SIDES if problem.refinement else tuple([f"run{n + 1}" for n in range(count)])
         self._pointers: dict[Target, tuple[str, int]] = {}

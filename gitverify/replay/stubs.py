@@ -7,17 +7,15 @@ need not match the user's declaration.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
-from gitverify.ir.ctype import Leaf, Signature, Void, leaves
+from gitverify.ir.ctype import Leaf, Pointer, Scalar, Signature, Void, leaves
 from gitverify.ir.program import LIBC_PREFIX, Excerpt
-from gitverify.replay.spelling import Inexpressible, part, string
+from gitverify.replay.naming import Names
+from gitverify.replay.spelling import Inexpressible, Mirrors, part, string
 from gitverify.semantics.concrete.case import Output, Target
 from gitverify.semantics.concrete.machine import Event
 from gitverify.semantics.concrete.memory import Supplied
-
-if TYPE_CHECKING:
-    from gitverify.replay.harness import Harness
 
 _ASSERTS = "__assert_fail", "__assert_rtn", "__assert_func", "__assert"
 _CHARACTER_TABLES = "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"
@@ -38,10 +36,25 @@ def argument_leaves(signature: Signature | None) -> list[tuple[str, Leaf]]:
     ]
 
 
+class _Harness(Protocol):
+    """What stubs need of the file that they are part of."""
+
+    names: Names
+    mirrors: Mirrors
+
+    def object(self, target: Target) -> str: ...
+
+    def value(self, value: Any, ctype: Scalar | Pointer) -> str: ...
+
+    def probes(self, side: int, event: int | None) -> list[str]: ...
+
+    def stores(self, pointer: str, cells: list[tuple[int, Supplied]]) -> Iterator[str]: ...
+
+
 class Stubs:
     """For one version."""
 
-    def __init__(self, harness: Harness, side: int) -> None:
+    def __init__(self, harness: _Harness, side: int) -> None:
         self._harness = harness
         self._side = side
         self._machine = machine = harness.names.trial.machines[side]

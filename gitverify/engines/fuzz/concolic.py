@@ -69,7 +69,7 @@ class Concolic:
 
     def _trace(self, case: Case) -> Trace:
         trial = self._interpreter.attempt(case)
-        granted, runs = cast("list[list[Tracer]]", [trial.inputs.granted, trial.machines])
+        granted, runs = cast("list[list[Tracer]]", [trial.granted, trial.machines])
         self._steps += 20 + sum(len(run.path) for run in runs)
         return Trace(trial.case, [decision for run in granted for decision in run.decisions], runs)
 

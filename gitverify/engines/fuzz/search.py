@@ -346,7 +346,7 @@ class Fuzzer:
         return trial
 
     def _learn(self, trial: Trial) -> None:
-        machines = [*trial.inputs.granted, *trial.machines]
+        machines = [*trial.granted, *trial.machines]
         known = len(self._features)
         compared = {}
         for machine in machines:

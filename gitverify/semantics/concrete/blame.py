@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from gitverify.ir.ctype import Pointer
 from gitverify.ir.graph import Check, Fault, Function
 from gitverify.ir.problem import Problem, Run
 from gitverify.semantics.concrete.case import Case, Key, Ref, Target, Value
+from gitverify.semantics.concrete.inputs import Inputs
 from gitverify.semantics.concrete.machine import Failure, Machine
 from gitverify.semantics.concrete.translate import STRETCHES, is_library
-
-if TYPE_CHECKING:
-    from gitverify.semantics.concrete.trial import Trial
 
 _REGRESSIONS = {
     Fault.DIVISION, Fault.BOUNDS, Fault.USE_AFTER_FREE, Fault.DOUBLE_FREE, Fault.ENDLESS,
@@ -23,13 +21,26 @@ _MOST_REPAIRS = 12
 _OLD, _NEW = 0, 1
 
 
+class Runs(Protocol):
+    """Both versions on one input."""
+
+    @property
+    def case(self) -> Case: ...
+
+    @property
+    def inputs(self) -> Inputs: ...
+
+    @property
+    def machines(self) -> list[Machine]: ...
+
+
 class Blame:
     def __init__(self, problem: Problem, alone: Callable[[int, Case], Machine | None]) -> None:
         """`alone` runs one version on an input; it gives None if that shows nothing."""
         self._problem = problem
         self._alone = alone
 
-    def is_grave(self, trial: Trial, failure: Failure) -> bool:
+    def is_grave(self, trial: Runs, failure: Failure) -> bool:
         """Whether a fault of the new version is of a kind that makes a regression."""
         match failure.fault:
             case Fault.ASSERT:
@@ -40,7 +51,7 @@ class Blame:
                 return not _read_heap_garbage(failure)
         return failure.fault in _REGRESSIONS
 
-    def excuse(self, trial: Trial, vouched: int) -> str | None:
+    def excuse(self, trial: Runs, vouched: int) -> str | None:
         """Why the input, and not the commit, may be to blame for a grave fault.
 
         The old version asked for the first `vouched` answers.
@@ -57,18 +68,18 @@ class Blame:
                 return f"the fault needs {oddity}"
         return None
 
-    def can_be_mended(self, trial: Trial, failure: Failure) -> bool:
+    def can_be_mended(self, trial: Runs, failure: Failure) -> bool:
         """Whether it would be a fix for the new version to be free of this fault of the old."""
         if failure.fault in (Fault.ASSUMPTION, Fault.INVALID) or _read_heap_garbage(failure):
             return False
         # Dropping an assert mends nothing.
         return failure.fault is not Fault.ASSERT or self._asserts(_NEW, failure, trial)
 
-    def is_mended(self, trial: Trial, failure: Failure) -> bool:
+    def is_mended(self, trial: Runs, failure: Failure) -> bool:
         """Given that the new version was clean."""
         return failure.fault is not Fault.NULL or self._tested_null(trial, _OLD)
 
-    def _callee_with_unmet_need(self, trial: Trial, vouched: int) -> Function | None:
+    def _callee_with_unmet_need(self, trial: Runs, vouched: int) -> Function | None:
         """The unchanged callee that faulted, if it is for a value that only unchanged code read.
 
         That old is clean says nothing of a value that it never read, and the edit never saw this
@@ -84,7 +95,7 @@ class Blame:
                 return home
         return None
 
-    def _unseen_values(self, trial: Trial, vouched: int) -> Iterator[dict[Key, Value]]:
+    def _unseen_values(self, trial: Runs, vouched: int) -> Iterator[dict[Key, Value]]:
         """Another value for each of the last answers for which only unchanged code asked."""
         path, case = trial.machines[_NEW].path, trial.case
         for key in reversed(list(case.answers)[vouched:][-_MOST_REPAIRS:]):
@@ -98,7 +109,7 @@ class Blame:
         is_entry = function is self._problem.runs[_NEW].function
         return not (is_entry or is_library(function) or self._problem.differs(function.key))
 
-    def _asserts(self, side: int, failure: Failure, trial: Trial) -> bool:
+    def _asserts(self, side: int, failure: Failure, trial: Runs) -> bool:
         """Whether one version has the assert that the other failed.
 
         It must stand in the same function, or in one from which it moved: one that ran, and has
@@ -118,7 +129,7 @@ class Blame:
         keys = {function.key for machine in trial.machines for function in machine.functions()}
         return count(mine, home.key) > 0 or any(count(mine, k) > count(other, k) for k in keys)
 
-    def _tested_null(self, trial: Trial, faulty: int) -> bool:
+    def _tested_null(self, trial: Runs, faulty: int) -> bool:
         """Whether the other version tested the very NULL that the faulty one dereferenced.
 
         That NULL is the one whose replacement by an object lets the faulty run go on.
@@ -141,7 +152,7 @@ class Blame:
         return True
 
 
-def _oddities(trial: Trial, vouched: int) -> list[tuple[str, dict[Key, Value]]]:
+def _oddities(trial: Runs, vouched: int) -> list[tuple[str, dict[Key, Value]]]:
     """What is unusual in the part of the input that old never read, each with its plain form."""
     found: list[tuple[str, dict[Key, Value]]] = []
     known: set[Target] = set()

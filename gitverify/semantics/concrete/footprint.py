@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gitverify.ir.ctype import Pointer, Record, Scalar
 from gitverify.ir.graph import Function
@@ -11,9 +10,7 @@ from gitverify.semantics.concrete.blocks import Block
 from gitverify.semantics.concrete.case import Target
 from gitverify.semantics.concrete.compare import Difference
 from gitverify.semantics.concrete.layout import element, is_bytes, pairing
-
-if TYPE_CHECKING:
-    from gitverify.semantics.concrete.machine import Machine
+from gitverify.semantics.concrete.machine import Machine
 
 Extents = dict[Target, tuple[int, int]]
 _EVERYTHING = -(1 << 62), 1 << 62

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sized
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gitverify.ir.concrete import operator
 from gitverify.ir.ctype import BYTE, CType, Pointer, Scalar
@@ -21,9 +21,6 @@ from gitverify.semantics.concrete.case import (
     Value,
 )
 from gitverify.semantics.concrete.oracle import Oracle, Question
-
-if TYPE_CHECKING:
-    from gitverify.semantics.concrete.machine import Machine
 
 NAMED, HEAP, STACK = 1, 2, 3
 _SLOTS = 1 << 22
@@ -45,8 +42,6 @@ class Inputs:
         self.types: dict[Origin, CType] = {}
         """As the first run to meet each saw it. Offsets in keys follow this layout."""
         self.shareable: dict[Target, CType] = {}
-        self.granted: list[Machine] = []
-        """The runs of the preconditions."""
         self.garbage = _GARBAGE[variant]
         self._case = case
         self._oracle = oracle

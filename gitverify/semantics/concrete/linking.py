@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from gitverify.errors import Unsupported
 from gitverify.ir.concrete import operator
@@ -13,10 +13,11 @@ from gitverify.ir.sorts import Sort
 from gitverify.semantics.concrete.case import Abandoned, Target
 from gitverify.semantics.concrete.translate import Site, translate
 
-if TYPE_CHECKING:
-    from gitverify.semantics.concrete.machine import Machine
-
 Callee = Callable[..., tuple[Any, ...] | None]
+
+
+class _Caller(Protocol):
+    def slots(self, values: Sequence[Any], sorts: Sequence[Sort]) -> int: ...
 
 
 class Links(dict[Site, Callee]):
@@ -69,7 +70,7 @@ def _fitted(site: Site, function: Function, traced: bool) -> Callee:
     if len(given) < len(wanted) or (taken and len(taken) != len(results)):
         raise Abandoned(f"a call does not fit {function.name}")
 
-    def adapted(machine: Machine, *arguments: Any) -> tuple[Any, ...] | None:
+    def adapted(machine: _Caller, *arguments: Any) -> tuple[Any, ...] | None:
         values = list(map(_converted, arguments, given, wanted))
         if function.rest:
             values.append(machine.slots(arguments[len(wanted) :], given[len(wanted) :]))

@@ -37,6 +37,8 @@ class Trial(NamedTuple):
     inputs: Inputs
     machines: list[Machine]
     """One for each run that started."""
+    granted: list[Machine]
+    """The runs of the preconditions."""
     clean: bool = False
     """Whether the input counts: old, or for a property every run, ended without a fault."""
     verdict: Verdict | None = None
@@ -91,7 +93,7 @@ class Interpreter:
     ) -> Trial:
         """With `mending`, the input sought is one on which old faults and new does not."""
         inputs = Inputs(case, oracle, variant)
-        trial = Trial(Case(inputs.answers, case.steps), inputs, [])
+        trial = Trial(Case(inputs.answers, case.steps), inputs, [], [])
         try:
             values = [inputs.ask(question) for question in self._questions]
             if not all(self._admits(run, trial, values) for run in self.problem.requires):
@@ -133,7 +135,7 @@ class Interpreter:
         machine = self._run(run, trial, values, trial.case.steps)
         if not machine.results or not machine.results[0]:
             return False
-        trial.inputs.granted.append(trial.machines.pop())
+        trial.granted.append(trial.machines.pop())
         return True
 
     def _ensured(self, machine: Machine, values: list[Any], results: list[Any]) -> bool:
@@ -164,7 +166,7 @@ class Interpreter:
 
     def _refinement(self, trial: Trial, values: list[Any]) -> Trial:
         old, vouched = trial.machines[0], len(trial.case.answers)
-        needed = extents([old, *trial.inputs.granted], self.problem.runs[0].function)
+        needed = extents([old, *trial.granted], self.problem.runs[0].function)
         limit = DEFAULT_STEPS + 8 * (len(old.path) + trial.case.steps - old.limit)
         new = self._run(self.problem.runs[1], trial, values, max(limit, trial.case.steps))
         if new.failure and new.failure.fault is Fault.ASSUMPTION:
@@ -224,7 +226,7 @@ class Interpreter:
         return []
 
     def _alone(self, side: int, case: Case) -> Machine | None:
-        trial = Trial(case, Inputs(case, simplest), [])
+        trial = Trial(case, Inputs(case, simplest), [], [])
         try:
             values = [trial.inputs.ask(question) for question in self._questions]
             return self._run(self.problem.runs[side], trial, values, 4 * case.steps)
