@@ -30,7 +30,7 @@ def guarded_edit(tmp_path, opening, top="", **settings):
         ("#ifndef STACK\n#define STACK 1\n#endif", "#if STACK\n#else", "-DSTACK=0"),
         ("", "#ifdef A\n#if B && !defined C", "-DA -DB"),
         ("", "#ifndef GIVEN", "-UGIVEN"),
-        ("#ifdef A\n#include <absent/a.h>\n#endif", "#if defined A || defined B", "-DB"),
+        ("#ifdef A\n#error no way\n#endif", "#if defined A || defined B", "-DB"),
     ],
 )
 def test_a_hidden_edit_gets_a_configuration(tmp_path, top, opening, label):
@@ -43,7 +43,7 @@ def test_a_hidden_edit_gets_a_configuration(tmp_path, top, opening, label):
         ("", "#ifdef __other__"),
         ("#undef A", "#ifdef A"),
         ("", "#ifdef HOOK\n    HOOK(x);"),
-        ("#ifdef A\n#include <absent/a.h>\n#endif", "#ifdef A"),
+        ("#ifdef A\n#error no way\n#endif", "#ifdef A"),
         ("", "#ifdef A\n#ifdef __other__"),
     ],
 )
@@ -53,7 +53,7 @@ def test_an_edit_that_no_macro_shows_stays_a_gap(tmp_path, top, opening):
 
 def test_a_named_configuration_comes_first(tmp_path):
     tables = [{"name": "traced", "define": ["TRACE"]}, {"name": "broken", "define": ["BAD"]}]
-    top = "#ifdef BAD\n#include <absent/a.h>\n#endif"
+    top = "#ifdef BAD\n#error no way\n#endif"
     found = guarded_edit(tmp_path, "#ifdef TRACE", top, configuration=tables)
     assert found == ({"traced": ["f"], "broken": []}, ["a.c"])
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from projects import codebase_of
 
-from gitverify.errors import Unsupported, UsageError
+from gitverify.errors import UsageError
 from gitverify.git.repository import Repository
 from gitverify.git.revisions import committed
 from gitverify.limits import MOST_SOURCE_MEGABYTES
@@ -258,12 +258,7 @@ def test_a_tracked_file_is_never_read_as_compiler_flags(tmp_path, compiler, path
         path: '#if 0\n#include "flags.c"\n#endif\n#ifdef SMUGGLED\nint smuggled;\n#endif',
         "compile_commands.json": json.dumps([{"directory": "/", "file": path, "command": flag}]),
     }
-    codebase = codebase_of(files, tmp_path, compiler)
-    if path == "a.c":
-        assert not codebase.unit(path).declarations("smuggled")
-    else:
-        with pytest.raises(Unsupported, match="starts with @"):
-            codebase.unit(path)
+    assert not codebase_of(files, tmp_path, compiler).unit(path).declarations("smuggled")
 
 
 def test_a_relative_compiler_is_the_users_and_not_the_commits(repo):

@@ -209,8 +209,8 @@ def test_defining_the_macro_turns_a_gap_into_an_edit(tmp_path):
 
 
 def test_units_that_cannot_be_read_are_gaps(tmp_path):
-    (gap,) = edit_in("#include <absent/lib.h>\nint x = 1;", "1", "2", tmp_path).gaps
-    assert "absent/lib.h" in gap.reason
+    (gap,) = edit_in("#error no way\nint x = 1;", "1", "2", tmp_path).gaps
+    assert "no way" in gap.reason
     before = {"h.h": "#define N 1", "a.c": '#include "h.h"\nint f(void) { return N; }'}
     late = impact_of(before, {"h.h": "#define N 2"}, tmp_path, seconds=0)
     assert "time ran out" in late.gaps[0].reason

@@ -131,11 +131,10 @@ def test_a_macro_that_an_error_demands_is_assumed(tmp_path, compiler):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-def test_a_missing_library_header_names_the_remedy(tmp_path, compiler):
-    with pytest.raises(Unsupported, match=r"absent/lib\.h") as caught:
-        codebase_of({"a.c": "\n#include <absent/lib.h>"}, tmp_path, compiler).unit("a.c")
-    assert (caught.value.file, caught.value.line) == ("a.c", 2)
-    assert "include = [" in caught.value.remedy
+def test_a_missing_library_header_leaves_the_rest_of_the_file(tmp_path, compiler):
+    source = "#include <absent/lib.h>\nint f(void) { return 1; }"
+    unit = codebase_of({"a.c": source}, tmp_path, compiler).unit("a.c")
+    assert (body(unit), unit.stubs) == ("return 1 ;", ["absent/lib.h"])
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -147,7 +146,7 @@ def test_files_outside_the_project_stay_out(tmp_path, compiler, route):
     database = json.dumps([{"directory": "/project", "file": "a.c", "command": command}])
     files = {
         "absolute": {"a.c": f'#include "{private}"'},
-        "relative": {"a.c": '#include "../../../private.h"'},
+        "relative": {"a.c": '#include "../../private.h"'},
         "computed": {"a.c": f'#define NAME "{private}"\n#include NAME'},
         "database": {"a.c": "", "compile_commands.json": database},
     }[route]
@@ -214,7 +213,7 @@ def test_names_bind_as_a_linker_would_bind_them(tmp_path):
         'int hook(void) __attribute__((weak, alias("s")));',
         "b.c": "static int g(void) { return 1; }\nint v = 3;\nint hook(void) { return 1; }",
         "lib/c.c": 'int g(void) { return 2; }\nint h(void) __attribute__((alias("g")));',
-        "lib/d.c": "#include <absent/lib.h>\nint broken(void) { return 0; }",
+        "lib/d.c": "#error no way\nint broken(void) { return 0; }",
         "made.h": "int get_x(void);",
         "made.c": "#define GET(n) int get_##n(void) { return 0; }\nGET(x)",
         "tests/t.c": "int g(void) { return 3; }\nint mock(void) { return 0; }",

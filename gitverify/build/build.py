@@ -7,9 +7,12 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
-from gitverify.build.compile_commands import Options, find_compile_commands
+from gitverify.build.compile_commands import find_compile_commands
+from gitverify.build.flags import parse
 from gitverify.build.layout import Layout
 from gitverify.build.loading import Loading
+from gitverify.build.materials import Materials
+from gitverify.build.project import Project, Recipe
 from gitverify.build.toolchain import Toolchain
 from gitverify.settings import Settings
 from gitverify.tree import Tree
@@ -36,6 +39,8 @@ class Build:
         flags = tuple(flag for flag in flags if flag not in toolchain.command)
         self.toolchain = Toolchain((*toolchain.command, *flags)) if flags else toolchain
         self.layout = Layout(tree, self.toolchain)
+        self._project = Project(self.layout, self.toolchain)
+        self._materials = Materials(self.layout, generated, self.toolchain, scratch)
 
     def with_tree(self, tree: Tree) -> Build:
         return Build(
@@ -51,14 +56,16 @@ class Build:
 
     def start(self, path: str) -> Loading:
         """Sets the preprocessor going on one unit."""
-        known = self._database.options(path, self.tree) if self._database else Options()
-        options = Options(
-            (*self.settings.include, *known.folders),
-            known.forced,
-            (
-                *known.flags,
-                *(f"-D{macro}" for macro in self.settings.define if macro),
-                *self.switches,
-            ),
+        recipe = self._project.recipe(path)
+        if self._database:
+            folders, forced, flags = self._database.options(path, self.tree)
+            recipe = Recipe(parse(flags, str)._replace(folders=folders, forced=forced))
+        options = recipe.options
+        if self.layout.is_freestanding and not options.folders:
+            options = options._replace(folders=("include",), dialect=("-nostdinc",))
+        defined = (f"-D{macro}" for macro in self.settings.define if macro)
+        options = options._replace(
+            folders=(*self.settings.include, *options.folders),
+            macros=(*options.macros, *options.dialect, *defined, *self.switches),
         )
-        return Loading(path, self.layout, self.generated, options, self.toolchain, self.scratch)
+        return Loading(path, recipe._replace(options=options), self.toolchain, self._materials)

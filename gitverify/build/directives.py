@@ -11,7 +11,14 @@ from typing import NamedTuple
 from gitverify.c.tokens import LITERAL
 
 _LITERAL = LITERAL.replace(r"\\.", r"\\[\s\S]")  # In a source file it can span lines.
-_COMMENT = re.compile(rf"/\*[\s\S]*?\*/|//(?:.*\\\n)*.*|{_LITERAL}|\\\n")
+# A quote that is not closed, as in `#error can't`, takes the rest of its line.
+_COMMENT = re.compile(
+    rf"/\*[^*]*+\*++(?:[^/][^*]*+\*++)*?/|//(?:.*\\\n)*.*|{_LITERAL}|'(?:.*\\\n)*.*|\"(?:.*\\\n)*.*|\\\n"
+)
+_DIALECTAL = re.compile(
+    r"""R"[^\s()"]*\(|\?\?[/']|'(?<=\w')\w.*/[*/]|/\\\n|\*\\\n/|<[\w./]*/[*/]"""
+)
+"""Raw strings, trigraphs, digit separators and the like, which can move a comment's bounds."""
 _DIRECTIVE = re.compile(r"\n[ \t\f\v\0]*(?:#|%\0*:|\?\?=)[ \t\f\v\0]*(\w[\w\0]*)(.*)")
 _HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _INDIRECT_NAME = re.compile(r'"([\w./-]+\.(?:h|c|inc|def))"|<([\w./-]+\.h)>')
@@ -21,6 +28,7 @@ _PROTOTYPE = re.compile(
     re.MULTILINE,
 )
 _NEEDS_LINES = re.compile(r"case[\s(]+__LINE__|##\s*__LINE__|(?:CAT|JOIN|PASTE)\w*\(.*__LINE__")
+_CODE = re.compile(r"[^\s\0]")
 _LOOK_BACK = 400
 _JOIN = "\0"  # Stands for a line end that does not end the logical line.
 
@@ -30,6 +38,8 @@ class Include(NamedTuple):
     quoted: bool
     certain: bool = True
     """False for a name in a #define or `__has_include`, which may never be included."""
+    is_next: bool = False
+    """For `#include_next`."""
 
 
 class Branch(NamedTuple):
@@ -67,14 +77,27 @@ class SourceFile:
 
     def reads_like(self, other: SourceFile) -> bool:
         """Whether the two differ only in comments, indentation and blank lines."""
-        if 'R"(' in self.text:  # In a raw string these are content.
-            return self.text == other.text
-        return _logical_lines(self.code) == _logical_lines(other.code)
+        if self.text == other.text:
+            return True
+        alike = _logical_lines(self.code) == _logical_lines(other.code)
+        return alike and not any(file._has_unsure_comments for file in (self, other))
+
+    @cached_property
+    def _has_unsure_comments(self) -> bool:
+        def kept(match: re.Match[str]) -> str:
+            is_whole_comment = match[0][0] == "/" and not re.search(r"\*\\\n/|\?\?/", match[0])
+            return match[0][:2] if is_whole_comment else match[0]
+
+        return _DIALECTAL.search(_COMMENT.sub(kept, self.text)) is not None
 
     def redeclared_functions(self, other: SourceFile) -> set[str] | None:
         """If the two differ in nothing but prototypes, the names in those that differ."""
         (rest, mine), (other_rest, theirs) = _prototypes(self.code), _prototypes(other.code)
         return {name for _, name, _ in mine ^ theirs} if rest == other_rest else None
+
+    @cached_property
+    def probes(self) -> str:
+        return " ".join(branch.probe for branch in self.branches)
 
     @cached_property
     def instrumented(self) -> bytes:
@@ -94,7 +117,9 @@ class SourceFile:
             first = line - match[0].count(_JOIN)
             if word.startswith(("el", "endif")) and opened:
                 self.branches.append(opened.pop()._replace(end=first))
-                self._rewrites[line] = f"{{}}\n#line {line + 1}"
+                # A directive after an include guard would have the file read again each time.
+                if _CODE.search(self.code, match.end()):
+                    self._rewrites[line] = f"{{}}\n#line {line + 1}"
             if word.startswith(("if", "el")):
                 probe = f"__gitverify_{self.digest}_{first}"
                 opened.append(Branch(first, 0, " ".join([f"#{word}", *rest.split()]), probe))
@@ -104,12 +129,13 @@ class SourceFile:
             self.embeds |= word == "embed"
             if word in ("include", "include_next", "import"):
                 if named := _HEADER_NAME.match(rest):
-                    self.includes.append(Include(named[1] or named[2], quoted=bool(named[1])))
+                    name, is_next = named[1] or named[2], word == "include_next"
+                    self.includes.append(Include(name, bool(named[1]), is_next=is_next))
             elif word in ("define", "if", "elif") and "." in rest:
                 self.includes += indirect_includes(rest)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def source_file(content: bytes) -> SourceFile:
     return SourceFile(content)
 

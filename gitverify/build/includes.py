@@ -1,118 +1,106 @@
-"""Finds the files that one translation unit needs, and the include path that reaches them."""
+"""Gathers the files that one translation unit may need, whichever way each #if goes."""
 
 from __future__ import annotations
 
 import posixpath
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from gitverify.build import templates
 from gitverify.build.directives import Include, SourceFile, source_file
-from gitverify.build.layout import SOURCE_SUFFIXES, TOO_LARGE, Layout, is_inside
-from gitverify.errors import Unsupported
-from gitverify.limits import MOST_SOURCE_MEGABYTES
-from gitverify.tree import Tree
+from gitverify.build.layout import is_inside
+from gitverify.build.search import IncludePath
+from gitverify.build.standins import STUBS, StandIn, StandIns, stub
 
-STUBS = ".stubs"
-_STANDARD_HEADER = re.compile(
-    r"(?:(?:sys|arpa|net|netinet|linux|asm|bits)/.*|aio|alloca|assert|byteswap|complex|ctype|dirent"
-    r"|dlfcn|elf|endian|err|errno|fcntl|features|fenv|float|fnmatch|getopt|glob|grp|iconv|inttypes"
-    r"|iso646|langinfo|libgen|limits|locale|malloc|math|memory|netdb|poll|pthread|pwd|regex|sched"
-    r"|search|semaphore|setjmp|signal|spawn|std(?:align|arg|atomic|bool|def|int|io|lib|noreturn)"
-    r"|strings?|syslog|termios|tgmath|threads|time|uchar|unistd|utime|wchar|wctype|windows|io)\.h"
-)
-_CONFIGURATION_HEADER = re.compile(r"[\w-]*(?:conf|config|version|export)\.h", re.IGNORECASE)
+__all__ = ["STUBS", "Inputs"]
 
 
 class Inputs:
-    """Everything that might be included, whichever way each #if goes."""
-
-    def __init__(self, layout: Layout, generated: Tree | None, folders: Iterable[str]) -> None:
-        self._layout = layout
-        self._generated = generated
-        self.folders = [posixpath.normpath(folder) for folder in folders]
-        self.quote_folders: list[str] = []
+    def __init__(
+        self, unit: str, search: IncludePath, stand_ins: StandIns, avoided: Collection[str] = ()
+    ) -> None:
+        self.unit = unit
+        self.search = search
+        self._source = stand_ins
+        self._avoided = avoided
         self.files: dict[str, SourceFile] = {}
-        self.remarks: dict[str, str] = {}
-        """What to tell the user about a file, should it really be included."""
-        if layout.is_freestanding:
-            own = ["arch/generic", "src/include", "src/internal", "include"]
-            self.folders += [f"arch/{layout.architecture}", *own]
+        """Those of the tree."""
+        self.made: dict[str, SourceFile] = {}
+        self.stand_ins: dict[tuple[str, bool], StandIn] = {}
+        """By the name that is included, and whether it is in quotes."""
+        self.rivals: dict[str, int] = {}
+        """For each stand-in, how many others there were to choose from."""
+        self._settled: set[Include] = set()
+        self._guessed_folders: list[str] = []
+        self.add([unit])
 
-    def add(self, path: str, content: bytes) -> None:
-        if len(content) > MOST_SOURCE_MEGABYTES << 20:
-            raise Unsupported(TOO_LARGE, path, 1)
-        if path not in self.files:
-            self.files[path] = source_file(content)
-            for include in self.files[path].includes:
-                self.follow(include, path)
+    def add(self, paths: Iterable[str]) -> None:
+        pending = list(paths)
+        waiting: list[tuple[Include, str]] = []
+        for path in pending:
+            if path not in self.files:
+                node = self.search.node(path)
+                self.files[path] = node.file
+                pending += node.found
+                waiting += [(each, path) for each in node.others if each not in self._settled]
+        for include, includer in waiting:
+            self._settle(include, includer)
 
-    def follow(self, include: Include, includer: str) -> bool:
-        """Adds the file that an #include names. False leaves it to the system's headers."""
-        name = include.name
-        here = [posixpath.dirname(includer), *self.quote_folders] if include.quoted else []
-        places = [posixpath.normpath(posixpath.join(f, name)) for f in [*here, *self.folders]]
-        # An #include_next, or a wrapper that includes its own name, wants a later match.
-        places = [place for place in places if is_inside(place) and place != includer]
-        for place in places:
-            if place in self.files:
-                return True
-            if (content := self._layout.read(place)) is not None:
-                self.add(place, content)
-                return True
-        if _STANDARD_HEADER.fullmatch(name) and not self._layout.is_freestanding:
-            return include.quoted and self._guess(include, includer)
-        if name.startswith("/") or self._is_in_outside_folder(name):
-            return False
-        if self._guess(include, includer) or self._generate(include, includer, places):
-            return True
-        # The host may have another project's header of this name.
-        return include.certain and bool(_CONFIGURATION_HEADER.fullmatch(name)) and self.stub(name)
+    def follow(self, include: Include, includer: str) -> None:
+        """For a name that no #include spells out."""
+        if found := self.search.find(include, includer):
+            self.add(found)
+        else:
+            self._settle(include, includer)
 
-    def stub(self, name: str) -> bool:
-        path = f"{STUBS}/{posixpath.normpath(name)}"
-        if not is_inside(name) or path in self.files:
-            return False
-        self.remarks[path] = f"{name} was missing; an empty stub stood in"
-        self.add(path, b"")
-        return True
+    def stub(self, name: str) -> None:
+        self._place(Include(name, quoted=False), stub(name))
 
-    def _is_in_outside_folder(self, name: str) -> bool:
-        outside = (folder for folder in self.folders if folder.startswith("/"))
-        return any(posixpath.isfile(posixpath.join(folder, name)) for folder in outside)
+    def _settle(self, include: Include, includer: str) -> None:
+        if include in self._settled:
+            return
+        self._settled.add(include)
+        if (include.name, False) in self.stand_ins or include[:2] in self.stand_ins:
+            return
+        if not stays_inside(include.name, includer):
+            return
+        found = self._source.candidates(include, self.unit, self.search)
+        found = [each for each in found if each.path not in self._avoided and each.path != includer]
+        if found:
+            # Twin headers come in sets, such as those of one port.
+            alike = (each for each in found if _folder(each, include) in self._guessed_folders)
+            chosen = next(alike, found[0])
+            self.rivals[chosen.path] = len(found) - 1
+            self._place(include, chosen)
+        elif self.search.outside(include.name):
+            self.add(self.search.overrides(include.name))
+        elif include.certain and not include.is_next and not self._is_tested(include, includer):
+            self.stub(include.name)
 
-    def _guess(self, include: Include, includer: str) -> bool:
-        for path in self._layout.ending_in(include.name, includer):
-            if path != includer and (content := self._layout.read(path)) is not None:
-                self._place(include, path, content)
-                return True
-        return False
+    def _is_tested(self, include: Include, includer: str) -> bool:
+        """A stub would make `__has_include` true."""
+        file = self.files.get(includer)
+        return file is not None and include._replace(certain=False) in file.includes
 
-    def _generate(self, include: Include, includer: str, places: list[str]) -> bool:
-        name = include.name
-        found = [
-            (template.removesuffix(suffix), template)
-            for suffix in templates.SUFFIXES
-            for template in self._layout.ending_in(name + suffix, includer)
-        ]
-        # Other untracked files may be secrets.
-        if self._generated is not None and is_inside(name) and name.endswith(SOURCE_SUFFIXES):
-            above = posixpath.join(posixpath.dirname(posixpath.dirname(includer)), name)
-            usual = [above, name, f"include/{name}", f"build/{name}", f"build/include/{name}"]
-            for path in [*places, *(path for path, _ in found), *usual]:
-                if (content := self._generated.read(path)) is not None:
-                    self.remarks[path] = f"{path} is not in the commit; the work tree's was used"
-                    self._place(include, path, content)
-                    return True
-        for path, template in found:
-            self.remarks[path] = f"{name} was made from {template}, with default settings"
-            self._place(include, path, templates.expand(template, self._layout))
-            return True
-        return False
+    def _place(self, include: Include, stand_in: StandIn) -> None:
+        self.stand_ins[include.name, include.quoted] = stand_in
+        if stand_in.content is None:
+            self._guessed_folders.append(_folder(stand_in, include))
+            self.add([stand_in.path])
+        else:
+            file = self.made[stand_in.path] = source_file(stand_in.content)
+            node = self.search.resolved(file, None)
+            self.add(node.found)
+            for each in node.others:
+                self._settle(each, stand_in.path)
 
-    def _place(self, include: Include, path: str, content: bytes) -> None:
-        folder = path.removesuffix(posixpath.normpath(include.name)).rstrip("/") or "."
-        folders = self.quote_folders if include.quoted else self.folders
-        if folder not in folders:
-            folders.append(folder)
-        self.add(path, content)
+    @property
+    def guessed_folders(self) -> list[str]:
+        return list(dict.fromkeys(self._guessed_folders))
+
+
+def stays_inside(name: str, includer: str) -> bool:
+    """Nothing stands in for a file that is meant to be outside the project."""
+    return is_inside(posixpath.normpath(posixpath.join(posixpath.dirname(includer), name)))
+
+
+def _folder(stand_in: StandIn, include: Include) -> str:
+    return stand_in.path.removesuffix(posixpath.normpath(include.name)).rstrip("/") or "."

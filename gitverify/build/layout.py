@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import fnmatch
+import os
 import posixpath
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from functools import cached_property
 
@@ -39,9 +42,11 @@ def is_inside(path: str) -> bool:
 
 def closeness(one: str, other: str) -> int:
     """Higher for files whose folders are fewer steps apart."""
-    first, second = one.split("/")[:-1], other.split("/")[:-1]
-    shared = len(posixpath.commonprefix([first, second]))
-    return 100 * shared - len(first) - len(second)
+    return 100 * _shared_folders(one, other) - one.count("/") - other.count("/")
+
+
+def _shared_folders(one: str, other: str) -> int:
+    return len(posixpath.commonprefix([one.split("/")[:-1], other.split("/")[:-1]]))
 
 
 def architecture_of(path: str) -> str | None:
@@ -60,12 +65,19 @@ class Layout:
             self._contents[path] = self._tree.read(path) if is_inside(path) else None
         return self._contents[path]
 
+    def text(self, path: str) -> str | None:
+        """A build file, however it was saved."""
+        content = self.read(path)
+        if content is None or self.is_too_large(path):
+            return None
+        return os.fsdecode(content.removeprefix(BOM_UTF8)).replace("\r\n", "\n")
+
     def is_too_large(self, path: str) -> bool:
         return len(self.read(path) or b"") > MOST_SOURCE_MEGABYTES << 20
 
     @cached_property
     def paths(self) -> list[str]:
-        return sorted(self._tree.paths())
+        return sorted(filter(is_inside, self._tree.paths()))
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -74,16 +86,52 @@ class Layout:
             index[path.rpartition("/")[2]].append(path)
         return dict(index)
 
+    def named(self, name: str) -> list[str]:
+        """The files with this last component."""
+        return self._by_name.get(name, [])
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {}
+        for path in self.paths:
+            while path:
+                path, _, name = path.rpartition("/")
+                is_known = path in children
+                children.setdefault(path, []).append(name)
+                if is_known:
+                    break
+        return children
+
+    def glob(self, pattern: str) -> list[str]:
+        """The files and folders that match, as the shell would find them."""
+        found = [""]
+        for part in posixpath.normpath(pattern).split("/"):
+            if part != ".":
+                found = [
+                    posixpath.join(folder, name)
+                    for folder in found
+                    for name in fnmatch.filter(self._children.get(folder, ()), part)
+                ]
+        return sorted(path or "." for path in found)
+
     def ending_in(self, name: str, near: str) -> list[str]:
         """This target's files whose paths end in `name`, the likeliest for `near` first."""
-        same_name = self._by_name.get(name.rpartition("/")[2], [])
+        same_name = self.named(name.rpartition("/")[2])
         return self.ranked([path for path in same_name if f"/{path}".endswith(f"/{name}")], near)
 
     def ranked(self, paths: list[str], near: str) -> list[str]:
-        def rank(path: str) -> tuple[bool, bool, int, str]:
-            unrelated = is_auxiliary(path) and not is_auxiliary(near)
-            return unrelated, architecture_of(path) is None, -closeness(path, near), path
+        def rank(path: str) -> tuple[bool, bool, bool, int, bool, int, str]:
+            return (
+                host.is_alien(path) and not host.is_alien(near),
+                is_auxiliary(path) and not is_auxiliary(near),
+                architecture_of(path) is None,
+                -_shared_folders(path, near),
+                not host.is_named_in(path),
+                -closeness(path, near),
+                path,
+            )
 
+        host = self._toolchain.host
         return sorted((path for path in paths if not self.is_foreign(path)), key=rank)
 
     def is_foreign(self, path: str) -> bool:
@@ -104,7 +152,7 @@ class Layout:
     @cached_property
     def _processors(self) -> list[str]:
         folders = {path.rpartition("/")[0] + "/" for path in self.paths}
-        return list(set(filter(None, map(architecture_of, folders))))
+        return sorted(set(filter(None, map(architecture_of, folders))))
 
     @cached_property
     def is_freestanding(self) -> bool:

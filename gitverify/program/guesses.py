@@ -7,7 +7,6 @@ from collections import Counter
 from typing import NamedTuple
 
 from gitverify.build.directives import source_file
-from gitverify.build.includes import Inputs
 from gitverify.build.layout import is_auxiliary
 from gitverify.build.switches import switches_for
 from gitverify.errors import Unsupported
@@ -38,10 +37,10 @@ def guess(codebase: Codebase) -> Guesses:
     remarks: list[str] = []
     lines: Counter[str] = Counter()
     for path in sample:
-        inputs = Inputs(layout, codebase.build.generated, ())
-        inputs.add(path, layout.read(path) or b"")
-        folders += [*inputs.folders, *inputs.quote_folders]
         try:
+            loading = codebase.build.start(path)
+            loading.finish()
+            folders += loading.inputs.guessed_folders
             remarks += codebase.unit(path).remarks
         except Unsupported as error:
             remarks.append(f"{path} does not preprocess: {error.reason}")

@@ -1,0 +1,30 @@
+"""What the units of one version share, so that each further unit costs little."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from gitverify.build.flags import Options
+from gitverify.build.layout import Layout
+from gitverify.build.search import Folders, IncludePath
+from gitverify.build.stage import Stage
+from gitverify.build.standins import StandIns
+from gitverify.build.toolchain import Toolchain
+from gitverify.tree import Tree
+
+
+class Materials:
+    def __init__(
+        self, layout: Layout, generated: Tree | None, toolchain: Toolchain, scratch: Path
+    ) -> None:
+        self.layout = layout
+        self.stand_ins = StandIns(layout, generated, toolchain)
+        self.stage = Stage(scratch)
+        self._paths: dict[Folders, IncludePath] = {}
+
+    def include_path(self, options: Options, toolchain: Toolchain) -> IncludePath:
+        system = () if "-nostdinc" in options.dialect else toolchain.folders
+        folders = Folders(options.quote_folders, options.folders, system, options.late_folders)
+        if folders not in self._paths:
+            self._paths[folders] = IncludePath(self.layout, folders)
+        return self._paths[folders]
