@@ -14,6 +14,16 @@ _FOREIGN = re.compile(
     r"(\.(md|rst|adoc|html|tex|py|sh|pl|rb|yml|yaml|toml|cmake|mk|am|ac|m4|png|jpg|svg|pdf)"
     r"|(^|/)(Makefile|CMakeLists\.txt|README|LICENSE|COPYING|\.git\w+))$"
 )
+_BUILD_FILE = re.compile(
+    r"(?:^|/)(?:(?:GNU)?[Mm]akefile[^/]*|CMakeLists\.txt|meson(?:\.build|\.options|_options\.txt)"
+    r"|configure[^/]*|K(?:build|config)[^/]*|compile_commands\.json|auto/[^.]*"
+    r"|[^/]*\.(?:mk|mak|make|am|m4|cmake|sed)(?:\.[^/ch]\w*)?)$"
+)
+
+
+def is_build_file(path: str) -> bool:
+    """Whether the name is one that the readers of build systems look at."""
+    return _BUILD_FILE.search(path) is not None
 
 
 def is_c(path: str) -> bool:

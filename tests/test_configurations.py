@@ -128,3 +128,38 @@ def test_init_shows_its_guesses_and_never_overwrites(repo):
     again = repo.verify("init")
     assert again.returncode == 2 and "exists" in again.stderr
     assert (repo.path / ".gitverify.toml").read_text() == "strict = true\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "opening", "cause"),
+    [
+        ("", "#ifdef _WIN32", "platform"),
+        ("", "#if defined(WIN32) && !defined(SMALL)", "platform"),
+        ("", "#if defined(__unix__) || defined(__APPLE__)\n#else", "platform"),
+        ("#ifdef QUEUE\n#include <sys/no_such_queue.h>\n#endif", "#ifdef QUEUE", "platform"),
+        ("#ifdef A\n#error no way\n#endif", "#ifdef A", "setup"),
+        ("#undef TCP_WIN_SCALE", "#ifdef TCP_WIN_SCALE", "inactive"),
+    ],
+)
+def test_the_cause_of_an_edit_that_stays_hidden(tmp_path, top, opening, cause):
+    old, new = ({"a.c": GUARDED.format(top, opening, n, "#endif")} for n in (1, 2))
+    versions = versions_of(old, new, tmp_path)
+    assert not versions.variants()
+    assert [gap.cause for gap in versions.impact.gaps] == [cause]
+
+
+def test_an_option_of_the_build_brings_along_what_it_implies(tmp_path):
+    makefile = "ifdef FAST\nCFLAGS += -DFAST -DSTEP=4\nendif\nall: a.o\n"
+    old, new = ({"a.c": GUARDED.format("", "#ifdef FAST", n, "#endif")} for n in ("STEP", 4))
+    ((label, variant),) = versions_of({**old, "Makefile": makefile}, new, tmp_path).variants()
+    assert (label, variant.impact.edits) == ("-DFAST", [])
+
+
+def test_what_a_missing_header_may_define_is_never_guessed(tmp_path):
+    source = "int f(int x) { return LARGER(x++, 1); }\nint g(int x) { return x; }\n"
+    versions = versions_of({"a.c": source}, {"a.c": f"#include <absent.h>\n{source}"}, tmp_path)
+    assert [gap.cause for gap in versions.impact.gaps] == ["setup"]
+    assert versions.new.function("g")
+    with pytest.raises(Unsupported, match=r"LARGER is not declared.*absent\.h") as caught:
+        versions.new.function("f")
+    assert caught.value.cause == "setup"

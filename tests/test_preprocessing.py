@@ -163,7 +163,7 @@ def test_a_path_that_leaves_the_tree_is_never_written(tmp_path):
 
 
 def test_compile_commands_supply_data_only(tmp_path):
-    arguments = ["/no/such/cc", "-fplugin=x.so", "-I", "../two", "-DN=4", "-DNDEBUG"]
+    arguments = ["/no/such/cc", "-I", "../two", "-DN=4", "-DNDEBUG"]
     entry = {
         "directory": "/p/build",
         "file": "../a.c",

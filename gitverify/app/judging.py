@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import posixpath
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -73,7 +70,7 @@ class Task(NamedTuple):
         # Any word of the compiler's command may be the operand of -include.
         names |= {word.removeprefix("-include") for word in self.request.compiler[1:]}
         for more_folders, forced in _outside_options(self.change, readings):
-            folders |= dict.fromkeys(filter(posixpath.isabs, more_folders))
+            folders |= dict.fromkeys(sorted(more_folders))
             names.update(forced)
         return judgement._replace(basis=Basis(readings, host.system_headers(names, [*folders])))
 
@@ -97,22 +94,13 @@ def task_for(change: Change, request: Request) -> Task | None:
 
 def _outside_options(
     change: Change, readings: list[Reading]
-) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
-    """The header folders and forced headers of each kind of command in a compilation database."""
-    from gitverify.build.compile_commands import CompileCommands
+) -> Iterator[tuple[set[str], set[str]]]:
+    """The header folders and forced headers that each compilation database names."""
+    from gitverify.build.compile_commands import NAME, outside_inputs
 
     for side, path, answer in readings:
-        if answer and path and path.endswith("compile_commands.json"):
-            content = getattr(change, side).read(path) or b"[]"
-            database = CompileCommands(content, path)
-            kinds = {}
-            for entry in json.loads(content):
-                words = entry["arguments"] if "arguments" in entry else entry["command"].split()
-                shared = (word for word in words if not re.search(r"\.[cod]$", word))
-                kinds[entry["directory"], *shared] = entry["directory"], entry["file"]
-            for place in kinds.values():
-                for tree in (change.old, change.new):
-                    yield database.options(posixpath.normpath(posixpath.join(*place)), tree)[:2]
+        if answer and path and path.endswith(NAME):
+            yield outside_inputs(getattr(change, side).read(path) or b"[]")
 
 
 def _quote_source(function: FunctionVerdict, tree: Tree) -> None:

@@ -15,7 +15,7 @@ from typing import IO
 
 from gitverify.app.host import digest, included_names
 from gitverify.limits import MOST_SOURCE_MEGABYTES
-from gitverify.sources import cannot_be_c
+from gitverify.sources import cannot_be_c, is_build_file
 from gitverify.tree import Change, Tree
 
 Reading = tuple[str, str | None, str]
@@ -26,7 +26,7 @@ _HEADER_TEMPLATES = (".sh", ".cmake")
 
 def may_matter(path: str) -> bool:
     """False for the documents, scripts and images that a verdict never looks at."""
-    return not cannot_be_c(path) or path.endswith(_HEADER_TEMPLATES)
+    return not cannot_be_c(path) or is_build_file(path) or path.endswith(_HEADER_TEMPLATES)
 
 
 def still_true(readings: Iterable[Reading], change: Change) -> bool:

@@ -17,7 +17,7 @@ _WITH_OPERAND = re.compile(
 )
 _FOLDER_KINDS = {"-I": "plain", "-isystem": "system", "-idirafter": "late", "-iquote": "quote"}
 _DIALECT = re.compile(
-    r"-std=[\w:]+|-ansi|-nostdinc|-pthread|-trigraphs|-undef"
+    r"-std=[\w:]+|-ansi|-pthread|-trigraphs|-undef"
     r"|-f(?:freestanding|hosted|(?:no-)?(?:gnu89-inline|asm|dollars-in-identifiers))"
 )
 _TARGET = re.compile(
@@ -58,6 +58,8 @@ class Options(NamedTuple):
     """Those named by -imacros."""
     quote_folders: tuple[str, ...] = ()
     late_folders: tuple[str, ...] = ()
+    search: tuple[str, ...] = ()
+    """`-nostdinc`, if it is given."""
     macros: tuple[str, ...] = ()
     """`-D` and `-U` flags."""
     dialect: tuple[str, ...] = ()
@@ -76,15 +78,15 @@ def split_command(command: str) -> list[str]:
     return [_QUOTING.sub(unquoted, word) for word in _WORD.findall(command)]
 
 
-def parse(words: Iterable[str], locate: Callable[[str], str | None]) -> Options:
-    """`locate` says where a path of the command is, or None if it may not be read."""
+def parse(words: Iterable[str], locate: Callable[[str, bool], str | None]) -> Options:
+    """`locate` places a folder, or a file (True), and gives None if it may not be read."""
     found: dict[str, list[str]] = defaultdict(list)
     for flag, operand in _flags(words):
         if flag in ("-D", "-U"):
             # The driver hands `-D@x` on as `-D @x`, which reads more flags from the file x.
             found["macros" if _MACRO.fullmatch(operand) else "unknown"].append(flag + operand)
         elif flag in _FOLDER_KINDS or flag in ("-include", "-imacros"):
-            if (place := locate(operand)) is not None:
+            if (place := locate(operand, flag not in _FOLDER_KINDS)) is not None:
                 found[_FOLDER_KINDS.get(flag, flag)].append(place)
             else:
                 found["unknown"].append(f"{flag} {operand}")
@@ -94,13 +96,21 @@ def parse(words: Iterable[str], locate: Callable[[str], str | None]) -> Options:
         elif flag in ("--sysroot", "-isysroot", "-arch") or (flag == "-x" and operand != "c"):
             found["unknown"].append(f"{flag} {operand}")
         elif not operand:
-            found[_kind(flag)].append(flag)
+            found[flag if flag == "-nostdinc" else _kind(flag)].append(flag)
     # A folder that is named both ways is searched where -isystem puts it.
     plain = [folder for folder in found["plain"] if folder not in found["system"]]
     return Options(
-        tuple(dict.fromkeys(plain + found["system"])),
-        *(tuple(found[kind]) for kind in ("-include", "-imacros", "quote", "late", "macros")),
-        *(_last_words(found[kind]) for kind in ("dialect", "target", "processor", "unknown")),
+        folders=tuple(dict.fromkeys(plain + found["system"])),
+        forced=tuple(found["-include"]),
+        macro_files=tuple(found["-imacros"]),
+        quote_folders=tuple(found["quote"]),
+        late_folders=tuple(found["late"]),
+        search=tuple(found["-nostdinc"]),
+        macros=tuple(found["macros"]),
+        dialect=_last_words(found["dialect"]),
+        target=_last_words(found["target"]),
+        processor=_last_words(found["processor"]),
+        unknown=tuple(found["unknown"]),
     )
 
 

@@ -11,6 +11,7 @@ from gitverify.build.materials import Materials
 from gitverify.build.platforms import belongs_to_a_system
 from gitverify.build.preprocess import Output, Run, spelled
 from gitverify.build.project import Recipe
+from gitverify.build.systems.reader import Choices
 from gitverify.build.toolchain import Toolchain
 from gitverify.errors import Cause, Unsupported
 
@@ -24,7 +25,12 @@ class Loading:
     """The compiler starts when this is made; `finish` waits for it."""
 
     def __init__(
-        self, path: str, recipe: Recipe, toolchain: Toolchain, materials: Materials
+        self,
+        path: str,
+        recipe: Recipe,
+        toolchain: Toolchain,
+        materials: Materials,
+        choices: Choices,
     ) -> None:
         if materials.layout.read(path) is None:
             raise Unsupported(f"{path} is not in this version", path)
@@ -32,6 +38,7 @@ class Loading:
         self._recipe = recipe
         self._toolchain = toolchain
         self._materials = materials
+        self._choices = choices
         self._assumed: dict[str, str] = {}
         self._gather()
         self._switch_on_by_convention()
@@ -63,8 +70,8 @@ class Loading:
     def _gather(self) -> None:
         options, materials = self._recipe.options, self._materials
         search = materials.include_path(options, self._toolchain)
-        self.inputs = Inputs(self._path, search, materials.stand_ins)
-        self._flags = list(options.macros)
+        self.inputs = Inputs(self._path, search, materials.stand_ins(self._choices))
+        self._flags = [*options.search, *options.macros]
         for flag, names in (("-imacros", options.macro_files), ("-include", options.forced)):
             for name in names:
                 self.inputs.follow(Include(name, quoted=True), "")

@@ -44,6 +44,30 @@ _SYSTEM_WORDS = frozenset(
 ) - {"gnu"}
 _PROCESSOR_WORDS = frozenset(" ".join(_PROCESSORS.values()).split())
 
+_ORDINARY_WORDS = frozenset(
+    [
+        "arm",
+        "bsd",
+        "ccs",
+        "dos",
+        "ios",
+        "mach",
+        "neon",
+        "osf",
+        "pase",
+        "sco",
+        "sse",
+        "sse2",
+        "sun",
+        "tandem",
+        "tasking",
+        "thumb",
+        "win",
+    ]
+)
+"""These name a platform only as a whole folder, file or option, or in a reserved macro."""
+_NEGATIONS = frozenset({"no", "not", "disable", "without"})
+
 _SYSTEM_HEADER = re.compile(
     r"(?!sys/(?:acl|apparmor|capability|sdt)\.h|netinet/sctp\.h)"
     r"(?:sys|machine|mach|mach-o|libkern|net|netinet6?|uvm|vm|proto|exec|os|kernel|Core[A-Z]\w+"
@@ -64,7 +88,12 @@ def belongs_to_a_system(header: str) -> bool:
 @lru_cache(maxsize=4096)
 def words_in(name: str) -> frozenset[str]:
     """Those of a path, a macro or an option."""
-    return frozenset(re.findall(r"[a-z][a-z\d]*", name.lower().replace("x86_64", "amd64")))
+    name = name.lower().replace("x86_64", "amd64")
+    found = frozenset(re.findall(r"[a-z][a-z\d]*", name))
+    if found & _NEGATIONS:
+        return frozenset()
+    doubtful = _ORDINARY_WORDS.difference(re.split(r"[/. =]", name))
+    return found if name.startswith("_") else found - doubtful
 
 
 class Host(NamedTuple):
@@ -79,6 +108,7 @@ class Host(NamedTuple):
     def of(macros: Mapping[str, str], machine: str) -> Host:
         system, words = next((v for macro, v in _SYSTEMS.items() if macro in macros), ("", ""))
         family = "unix posix" if system not in ("", "Windows") else ""
+        family += " gnuc" * ("__GNUC__" in macros)
         own = f"{words} {family} {_PROCESSORS.get(machine, '')}"
         return Host(system, machine, frozenset(own.split()))
 

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from gitverify.build import templates
 from gitverify.build.directives import Include
 from gitverify.build.layout import SOURCE_SUFFIXES, Layout, is_auxiliary, is_inside
+from gitverify.build.project import Project
 from gitverify.build.search import IncludePath
+from gitverify.build.systems.reader import Choices
 from gitverify.build.toolchain import Toolchain
 from gitverify.tree import Tree
 
@@ -38,7 +40,16 @@ def stub(name: str) -> StandIn:
 
 
 class StandIns:
-    def __init__(self, layout: Layout, generated: Tree | None, toolchain: Toolchain) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        generated: Tree | None,
+        toolchain: Toolchain,
+        project: Project,
+        choices: Choices,
+    ) -> None:
+        self._project = project
+        self._choices = choices
         self._layout = layout
         self._generated = generated
         self._toolchain = toolchain

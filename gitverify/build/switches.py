@@ -11,11 +11,13 @@ from collections.abc import Container, Sequence
 from itertools import product
 
 from gitverify.build.directives import Branch, SourceFile
+from gitverify.build.platforms import Host
+from gitverify.build.toolchain import Toolchain
 from gitverify.c.tokens import WORD, closing, split_at
 
 Choice = dict[str, int | None]
 """The value to give each macro; None to undefine it."""
-_MOST_CHOICES = 2
+_MOST_CHOICES = 3
 # The rest belong to a compiler, whose builtins and types would be missing.
 _SETTABLE = re.compile(r"(?!__|_MSC|_M_|NDEBUG$|defined$)[A-Za-z_]\w*", re.ASCII)
 _NUMBER = re.compile(r"(0[xX][\da-fA-F]+|0|[1-9]\d*)[uUlL]*")
@@ -25,7 +27,9 @@ _RELATIONS = {
 }  # fmt: skip
 
 
-def switches_for(file: SourceFile, branch: Branch, taken: Container[str]) -> list[tuple[str, ...]]:
+def switches_for(
+    file: SourceFile, branch: Branch, taken: Container[str], host: Host
+) -> list[tuple[str, ...]]:
     """Sets of `-D` and `-U` flags, the likeliest first. The branch's surroundings are compiled."""
     demands = [] if branch.directive == "#else" else [_choices(_test(branch), True)]
     for earlier in reversed(file.branches):
@@ -33,7 +37,47 @@ def switches_for(file: SourceFile, branch: Branch, taken: Container[str]) -> lis
             branch = earlier
             if earlier.probe in taken:
                 demands.append(_choices(_test(earlier), False))
-    return [flags for choice in _all_of(demands) if (flags := _flags(choice))]
+    choices = _all_of([[c for c in each if not _leaves(c, host)] for each in demands])
+    return [flags for choice in choices if (flags := _flags(choice))]
+
+
+def is_for_another_platform(file: SourceFile, branch: Branch, toolchain: Toolchain) -> bool:
+    """Whether the macros that name systems, processors and compilers rule the branch out."""
+    if branch.directive != "#else" and _truth(_test(branch), toolchain) is False:
+        return True
+    for earlier in reversed(file.branches):
+        if earlier.end == branch.start:
+            branch = earlier
+            if _truth(_test(earlier), toolchain):
+                return True
+    return False
+
+
+def _truth(words: Sequence[str], toolchain: Toolchain) -> bool | None:
+    """None if the platform alone does not decide it."""
+    for joint, decisive in (("||", True), ("&&", False)):
+        if len(parts := split_at(words, joint)) > 1:
+            each = [_truth(part, toolchain) for part in parts]
+            return decisive if decisive in each else None if None in each else not decisive
+    match words:
+        case ["(", *inner, ")"] if closing(words, 0) == len(words) - 1:
+            return _truth(inner, toolchain)
+        case ["!", *rest]:
+            return None if (truth := _truth(rest, toolchain)) is None else not truth
+        case ["defined", name] | ["defined", "(", name, ")"] | [name] | [name, ">" | ">=", _]:
+            if name in toolchain.macros:
+                return True if len(words) != 3 and toolchain.host.is_named_in(name) else None
+            return False if toolchain.host.excludes(name) else None
+        case [order, "==", wanted] if "BYTE_ORDER" in order and wanted.strip("_").endswith(
+            "ENDIAN"
+        ):
+            return ("BIG" in wanted) == ("BIG" in toolchain.macros.get("__BYTE_ORDER__", ""))
+    return None
+
+
+def _leaves(choice: Choice, host: Host) -> bool:
+    """Another system's code would be read with this one's headers and sizes."""
+    return any(value and host.excludes(name) for name, value in choice.items())
 
 
 def _flags(choice: Choice) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from gitverify.git.repository import FOLDER_MODE, LINK_MODE, Listing, Repository
 from gitverify.limits import MOST_TREE_ENTRIES
 
 _MOST_LINKS = 40
+_DATABASE = "compile_commands.json"
 
 
 class Snapshot(ABC):
@@ -147,6 +148,14 @@ class StoredTree(Snapshot):
 class FolderTree(Snapshot):
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
+
+    def read(self, path: str) -> bytes | None:
+        content = super().read(path)
+        if content is None and path in (_DATABASE, f"build/{_DATABASE}"):
+            # By custom it is a link into an out-of-tree build. No other file is read that way.
+            real = Path(os.path.realpath(self._root / path))
+            return read_file(real) if real.name == _DATABASE and real.is_file() else None
+        return content
 
     def entries(self) -> Iterator[tuple[str, bool]]:
         folders = [""]

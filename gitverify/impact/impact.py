@@ -70,6 +70,10 @@ class Impact:
     def reads_as_much_as(self, other: Impact) -> bool:
         return set(self._survey.failures) <= set(other._survey.failures)
 
+    def other_entries(self) -> list[tuple[str, ...]]:
+        """Switches for the further ways in which the compilation database builds these units."""
+        return self._new.build.other_entries(self._survey.pairs)
+
     def absorb(self, variant: Impact, label: str) -> None:
         """Takes over the gaps of another configuration, and gives up those that it compiles."""
         self._survey.variants.append(variant._survey)

@@ -8,7 +8,9 @@ from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from gitverify.build.directives import Branch, SourceFile
+from gitverify.build.switches import is_for_another_platform
 from gitverify.c.tokens import KEYWORDS, WORD
+from gitverify.errors import Cause
 from gitverify.impact.edits import Gap
 from gitverify.program.codebase import Codebase
 
@@ -40,6 +42,12 @@ class HiddenEdit(NamedTuple):
         innermost = skipped_around(self.version.file, self.line, self.version.taken)[-1]
         return self.version.path, innermost.probe
 
+    @property
+    def is_for_another_platform(self) -> bool:
+        codebase, _, file, _, taken = self.version
+        around = skipped_around(file, self.line, taken)
+        return any(is_for_another_platform(file, each, codebase.toolchain) for each in around)
+
 
 def skipped_around(file: SourceFile, line: int, taken: Container[str]) -> list[Branch]:
     """The outermost first."""
@@ -57,17 +65,41 @@ def inactive_gaps(path: str, edits: Iterable[HiddenEdit]) -> list[Gap]:
     """One for each function, one for each macro that code uses, and one for all else."""
     file_name = posixpath.basename(path)
     gaps: dict[str, Gap] = {}
-    for version, line, branch in edits:
-        name = _enclosing_name(version, line) or file_name
-        reason = f"the edit is under `{_condition(version.file, branch)}`, which is not compiled"
-        remedy = "choose that branch with a [[configuration]] in .gitverify.toml, or with --cc"
-        gaps.setdefault(name, Gap(path, line, name, reason, remedy))
+    for edit in edits:
+        name = _enclosing_name(edit.version, edit.line) or file_name
+        # Code for another platform must not hide, in the same function, an edit for this one.
+        if name not in gaps or gaps[name].cause == Cause.PLATFORM:
+            gap = _gap(path, name, edit)
+            gaps[name] = gaps.get(name, gap) if gap.cause == Cause.PLATFORM else gap
     # A new branch's directive is outside its function or macro, but is no second edit.
     if [gap.reason for gap in gaps.values()].count(
         gaps[file_name].reason if file_name in gaps else ""
     ) > 1:
         del gaps[file_name]
     return list(gaps.values())
+
+
+def missing_header_gaps(path: str, old: Version, new: Version) -> Iterator[Gap]:
+    """A header that came or went may define macros that change the rest of the file."""
+    names = [{each.name for each in version.file.includes} for version in (old, new)]
+    if names[0] != names[1]:
+        before, after = (set(each.codebase.unit(each.reader).stubs) for each in (old, new))
+        for name in sorted((before ^ after) & (names[0] ^ names[1]))[:1]:
+            reason = f"the edit is to an #include of {name}, which is missing"
+            remedy = "install it, or generate it in the work tree"
+            yield Gap(path, 1, posixpath.basename(path), reason, remedy, Cause.SETUP)
+
+
+def _gap(path: str, name: str, edit: HiddenEdit) -> Gap:
+    version, line, branch = edit
+    reason = f"the edit is under `{_condition(version.file, branch)}`, which is not compiled"
+    if edit.is_for_another_platform:
+        remedy = "verify it with a compiler for that system, named by --cc"
+        return Gap(path, line, name, reason, remedy, Cause.PLATFORM)
+    if refusal := version.codebase.build.refusals.get(edit.place[1]):
+        return Gap(path, line, name, f"{reason}; {refusal.reason}", refusal.remedy, refusal.cause)
+    remedy = "choose that branch with a [[configuration]] in .gitverify.toml, or with --cc"
+    return Gap(path, line, name, reason, remedy, Cause.INACTIVE)
 
 
 def _hidden_lines(version: Version) -> dict[int, Branch]:

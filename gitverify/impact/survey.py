@@ -14,7 +14,13 @@ from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.impact.comparison import UnitPair
 from gitverify.impact.edits import Gap
-from gitverify.impact.inactive import HiddenEdit, Version, hidden_edits, inactive_gaps
+from gitverify.impact.inactive import (
+    HiddenEdit,
+    Version,
+    hidden_edits,
+    inactive_gaps,
+    missing_header_gaps,
+)
 from gitverify.program.codebase import Codebase, load
 from gitverify.program.unit import Unit
 from gitverify.sources import is_assembly
@@ -121,6 +127,7 @@ class Survey:
         for path, old, new in self._edited_versions():
             if old and new:
                 yield from inactive_gaps(path, hidden_edits(old, new))
+                yield from missing_header_gaps(path, old, new)
             elif not (old or new) and all(gap.file != path for gap in self.failures):
                 reason = "nothing that is compiled for this target includes the file"
                 yield _file_gap(path, reason, "choose a compiler or `define` that uses it")

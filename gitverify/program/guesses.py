@@ -62,7 +62,7 @@ def _skipped_lines(codebase: Codebase, path: str) -> Counter[str]:
     file, taken = source_file(codebase.layout.read(path) or b""), codebase.unit(path).taken
     lines: Counter[str] = Counter()
     for branch in (each for each in file.branches if each.probe not in taken):
-        for flags in switches_for(file, branch, taken)[:1]:
+        for flags in switches_for(file, branch, taken, codebase.toolchain.host)[:1]:
             if len(flags) == 1 and re.match(r"-D[A-Z]\w*_", flags[0]):
                 lines[flags[0].removeprefix("-D")] += branch.end - branch.start
     return lines

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from gitverify.build.blame import blamed
 from gitverify.c.declaration import Declaration
 from gitverify.c.libc import registry
 from gitverify.c.lowering import calls, functions, initialisers, literals
 from gitverify.c.lowering.scope import FileScope
 from gitverify.c.lowering.types import Target, Type, array_of
-from gitverify.errors import Cause, Unsupported, UsageError
+from gitverify.errors import Unsupported, UsageError
 from gitverify.ir.graph import Function
 from gitverify.ir.program import ASM_PREFIX, ERRNO, LIBC_PREFIX, STRING_PREFIX, Excerpt, Variable
 from gitverify.ir.terms import Term, address_of
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from gitverify.c.rewriting import Rewriting
 
 _Made = TypeVar("_Made", Function, Variable)
-_SIGNS_OF_A_MISSING_HEADER = re.compile("not declared|cannot be parsed|is incomplete")
 _RECURSION_LIMIT = 50_000
 """Parsing and lowering recurse on each arm of an else-if chain."""
 
@@ -45,14 +44,6 @@ def _remembered(
     if isinstance(found, Unsupported):
         raise found.again() from found
     return found
-
-
-def _blaming_stubs(error: Unsupported, unit: Unit) -> Unsupported:
-    if not (unit.stubs and _SIGNS_OF_A_MISSING_HEADER.search(error.reason)):
-        return error
-    reason = f"{error.reason}; the commit has no {' or '.join(unit.stubs)}"
-    remedy = 'generate it in the work tree, and add `include = ["ITS/FOLDER"]` to .gitverify.toml'
-    return Unsupported(reason, error.file, error.line, remedy, Cause.SETUP)
 
 
 def _as_written(unit: Unit, declaration: Declaration) -> object:
@@ -165,6 +156,8 @@ class SourceProgram:
         unit, is_function, written = file.source, declared.kind == "function", name
         if not isinstance(unit, Unit) or (is_function and calls.is_library(file, name, declared)):
             key = LIBC_PREFIX + name
+        elif is_function and unit.stubs and not unit.declarations(name):
+            raise Unsupported(f"{name} is not declared")  # It may be a macro of a missing header.
         else:
             # Two names of one variable must have one address.
             name = name if is_function else unit.alias(name) or name
@@ -234,7 +227,7 @@ class SourceProgram:
         try:
             return functions.lower(self._scope(unit), declaration, key, owner)
         except Unsupported as error:
-            raise _blaming_stubs(error, unit) from None
+            raise blamed(error, unit.stubs) from None
         finally:
             self._journal = []
 

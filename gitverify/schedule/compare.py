@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from gitverify.build.build import Build
+from gitverify.build.pair import builds_of
 from gitverify.build.toolchain import Toolchain
 from gitverify.effort import Effort
 from gitverify.impact.edits import Gap
@@ -56,11 +56,8 @@ def compare(
 
 def codebases_of(change: Change, request: Request, scratch: Path) -> list[Codebase]:
     """Old and new, with the compiler started on what will be asked first."""
-    toolchain = Toolchain(request.compiler)
-    codebases = [
-        Codebase(Build(tree, toolchain, request.settings, change.generated, scratch))
-        for tree in (change.old, change.new)
-    ]
+    builds = builds_of(change, Toolchain(request.compiler), request.settings, scratch)
+    codebases = [*map(Codebase, builds)]
     sources = [file for file in change.files if (file.new or "").endswith(".c")]
     for side, codebase in enumerate(codebases):
         for path in filter(None, (file[side] for file in sources[:_EARLY_FILES])):

@@ -108,6 +108,10 @@ class Make:
         makefiles = (self._rules(each, choices) for each in self._evaluations.above(path, _NAMES))
         return [way for rules in makefiles for way in ways_in(rules.makefile, path)]
 
+    def has_option(self, name: str, near: str) -> bool:
+        makefiles = (self._rules(each, ()) for each in self._evaluations.above(near, _NAMES))
+        return any(name in rules.makefile.tested for rules in makefiles)
+
     def _rules(self, path: str, choices: Choices) -> _Rules:
         inherited: Mapping[str, Variable] = {}
         for parent in self._evaluations.above(posixpath.dirname(path), _NAMES):

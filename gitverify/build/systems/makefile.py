@@ -61,6 +61,8 @@ class Makefile:
         """The variables of single targets and of patterns."""
         self.skipped: list[tuple[str, Choices]] = []
         """Lines that name files and were left out, each with what might bring it in."""
+        self.tested: set[str] = set()
+        """The words in its conditions."""
         self._exported: set[str] = set(inherited)
         self._exports_all = False
         self._including: list[str] = []
@@ -139,6 +141,7 @@ class Makefile:
         if stack:
             top, test = stack[-1], (line[2] or "", line[3] or "")
             top.tests.append(test)
+            self.tested.update(re.findall(r"\w+", test[1]))
             top.is_on = not top.was_on and self._holds(*test)
             top.was_on |= top.is_on
 

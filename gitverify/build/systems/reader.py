@@ -32,6 +32,8 @@ class System(Protocol):
     def ways_to_list(self, path: str, choices: Choices) -> list[Choices]:
         """Further choices that may bring a file into the build."""
 
+    def has_option(self, name: str, near: str) -> bool: ...
+
 
 class Overrun(Exception):
     """The build files take too many steps. What was read so far stands."""
