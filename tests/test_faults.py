@@ -258,7 +258,12 @@ def test_a_tracked_file_is_never_read_as_compiler_flags(tmp_path, compiler, path
         path: '#if 0\n#include "flags.c"\n#endif\n#ifdef SMUGGLED\nint smuggled;\n#endif',
         "compile_commands.json": json.dumps([{"directory": "/", "file": path, "command": flag}]),
     }
-    assert not codebase_of(files, tmp_path, compiler).unit(path).declarations("smuggled")
+    codebase = codebase_of(files, tmp_path, compiler)
+    if path == "a.c":
+        with pytest.raises(Unsupported, match=r"not understood.*-D@flags\.c"):
+            codebase.unit(path)
+    else:
+        assert not codebase.unit(path).declarations("smuggled")
 
 
 def test_a_relative_compiler_is_the_users_and_not_the_commits(repo):
