@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import IntEnum
 
+from gitverify.analysis.assertions import is_abort
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import (
     HALT,
+    MAY_BE_ENDLESS,
     Action,
     Allocate,
     Call,
@@ -19,7 +21,7 @@ from gitverify.ir.graph import (
     Store,
 )
 from gitverify.ir.integers import split
-from gitverify.ir.program import Program
+from gitverify.ir.program import LIBC_PREFIX, Program
 from gitverify.ir.terms import Term
 
 _MOST_FUNCTIONS = 16
@@ -52,13 +54,19 @@ class Effects:
                 self._known[key] = Effect.ANYTHING
         return self._known[key]
 
+    def body(self, key: str) -> Function | None:
+        """That of a callee which is no event, so that a proof may drop or move a call of it."""
+        if self.of(key) >= Effect.ANYTHING:
+            return None
+        return next(filter(None, (program.function(key) for program in self._programs)), None)
+
 
 def _survey(program: Program, key: str) -> Effect:
     effect = Effect.PURE
     reached = [key]
     for each in reached:
         function = program.function(each) if len(reached) <= _MOST_FUNCTIONS else None
-        if function is None:
+        if function is None or function.is_weak or _may_not_return(function):
             return Effect.ANYTHING
         for edges in function.edges:
             for action, target, *_ in edges:
@@ -69,6 +77,12 @@ def _survey(program: Program, key: str) -> Effect:
                 if target == HALT or effect is Effect.ANYTHING:
                     return Effect.ANYTHING
     return effect
+
+
+def _may_not_return(function: Function) -> bool:
+    if function.key.startswith(LIBC_PREFIX):
+        return False
+    return any(is_abort(action) or action == MAY_BE_ENDLESS for action in function.actions())
 
 
 def _own_effect(program: Program, function: Function, action: Action) -> Effect:

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from gitverify.analysis.lifetimes import outlived
 from gitverify.ir.graph import (
+    Action,
     Allocate,
     Assign,
     Call,
@@ -21,6 +23,7 @@ from gitverify.ir.graph import (
     written,
 )
 from gitverify.ir.integers import linear
+from gitverify.ir.program import SETJMPS
 from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.terms import NULL, Term
 
@@ -34,6 +37,7 @@ class Locals:
         self._held: dict[Term, set[Term]] = defaultdict(set)
         self.escaping: dict[Term, None] = {}
         """In order of first escape, which is how they correspond between versions."""
+        self.outlived = outlived(function)
         if function.locals:
             self._propagate(function)
             self._find_escapes(function)
@@ -93,9 +97,16 @@ class Locals:
                 case Free(pointer) | Allocate(_, _, pointer) if pointer:
                     leaving.append(pointer)
             leaving += [address for address in accessed if len(self._targets(address, {})) > 1]
+        # Whatever comes back by `longjmp` finds the locals as the jumping callee did.
+        resumes = any(map(returns_twice, function.actions()))
+        leaving += [local for local in self._locals if resumes or local in self.outlived]
         for term in (*leaving, *[result.register for result in function.results]):
             found = sorted(self._targets(term, {}) - {_ELSEWHERE}, key=lambda local: local.value)
             self.escaping.update(dict.fromkeys(found))
+
+
+def returns_twice(action: Action) -> bool:
+    return isinstance(action, Call) and action.callee.value in SETJMPS
 
 
 def _is_pointer_difference(term: Term) -> bool:

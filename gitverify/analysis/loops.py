@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gitverify.analysis.reachability import components
-from gitverify.ir.graph import ENTRY, Assign, Assume, Edge, Function
+from gitverify.ir.graph import ENTRY, MAY_BE_ENDLESS, Assign, Assume, Edge, Function
 from gitverify.ir.integers import eq
 from gitverify.ir.sorts import U32
 from gitverify.ir.terms import TRUE, and_, const, not_, var
@@ -75,3 +75,10 @@ def _join_entries(function: Function, region: Region, entries: Sequence[int]) ->
         like = function.edges[entry][0]
         function.edges[head].append(Edge(Assume(chosen), entry, like.file, like.line))
     region.nodes.update(range(known, len(function.edges)))
+
+
+def has_constant_condition(function: Function, loop: Region) -> bool:
+    """Or no way out at all, as a loop of `goto`s may have."""
+    own = [edge for n in loop.order if n not in loop.loops for edge in function.edges[n]]
+    is_closed = all(loop.nodes.issuperset(_successors(function, node)) for node in loop.nodes)
+    return is_closed or any(edge.action == MAY_BE_ENDLESS for edge in own)

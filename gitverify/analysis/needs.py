@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from gitverify.analysis.assertions import is_assert
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import ENTRY, Assign, Assume, Call, Check, Declare, Function, Load, Store
 from gitverify.ir.integers import split
@@ -58,7 +59,7 @@ def _first_used(program: Program, function: Function, depth: int) -> Iterator[Te
                     substitute(p, values) for p in needed_pointers(program, action, depth + 1)
                 )
                 return
-            case Assume() | Check() | Declare():
+            case Assume() | Check() | Declare() if not is_assert(action):
                 pass
             case _:
                 return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gitverify.analysis.hidden import hidden_difference, renumbered_name
 from gitverify.ir.graph import (
     Action,
     Call,
@@ -19,7 +20,9 @@ from gitverify.ir.terms import Term, subterms
 
 def same_graph(old: Function, new: Function) -> bool:
     """Callees and variables of static duration count as the same if their keys are."""
-    if _outline(old) != _outline(new):
+    if _outline(old) != _outline(new) or hidden_difference(old, new):
+        return False
+    if renumbered_name(*[[p.type for p in (*f.parameters, *f.results)] for f in (old, new)]):
         return False
     before, after = _names(old), _names(new)
     if [name.sort for name in before] != [name.sort for name in after]:

@@ -15,6 +15,7 @@ from gitverify.kernel.product import Cursor, Product, Strategy, Unproved
 from gitverify.semantics.concrete.case import Case
 from gitverify.semantics.symbolic.flow import prepare
 from gitverify.semantics.symbolic.inline import Policy
+from gitverify.semantics.symbolic.steps import if_calls_return
 
 DEPTHS = (1, 2, 4, 7, 12, 20, 34, 66, 130)
 _ROOM = 700
@@ -36,7 +37,7 @@ class Unroll:
 
     def __call__(self, product: Product, ready: list[list[Cursor]]) -> None:
         for cursor, *_ in ready:
-            guard = cursor.state.guard
+            guard = if_calls_return(cursor.state.guard)
             if self._guards.get(cursor) is guard and self._free:
                 self._free -= 1
             else:

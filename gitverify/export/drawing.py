@@ -12,6 +12,7 @@ from gitverify.ir.graph import (
     ENTRY,
     EXIT,
     HALT,
+    MAY_BE_ENDLESS,
     Action,
     Allocate,
     Assign,
@@ -21,6 +22,7 @@ from gitverify.ir.graph import (
     Copy,
     Declare,
     Edge,
+    Expire,
     Fault,
     Fill,
     Free,
@@ -84,6 +86,8 @@ def action_text(action: Action) -> str:
             return "" if condition is TRUE else f"[{_spelt(condition)}]"
         case Assign(target, value):
             return f"{_spelt(target)} = {_spelt(value)}"
+        case Check() if action == MAY_BE_ENDLESS:
+            return ""
         case Check(condition, fault):
             verbs = {Fault.ASSERT: "assert", Fault.ASSUMPTION: "assume"}
             return _called(verbs.get(fault, "check"), condition)
@@ -99,6 +103,8 @@ def action_text(action: Action) -> str:
             return _called("free", *action)
         case Declare(local):
             return f"declare {_at(local)}"
+        case Expire(local):
+            return f"end of {_at(local)}"
         case Allocate(target, size, old):
             call = _called("realloc", old, size) if old else _called("malloc", size)
             return f"{_spelt(target)} = {call}"

@@ -18,6 +18,7 @@ from gitverify.ir.graph import (
     ENTRY,
     EXIT,
     HALT,
+    MAY_BE_ENDLESS,
     ORDER_PREFIX,
     Action,
     Assign,
@@ -36,6 +37,7 @@ from gitverify.ir.rewrite import Substitution, map_action, substitute
 from gitverify.ir.sorts import BOOL, I32
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, not_, subterms, var, variables
 from gitverify.kernel.rewrites import is_nonlinear
+from gitverify.semantics.symbolic.reading import require_comparable, require_plain_asserts
 from gitverify.semantics.symbolic.scalars import scalar_graph
 
 _MOST_EXTRA_TURNS = 64
@@ -120,6 +122,10 @@ class _Builder:
         self.graph = Function(MAIN, MAIN, first.file, first.line, Signature(VOID, ()))
         self.graph.parameters = list(problem.inputs)
         self._members = [_Member(run, f"_{n}") for n, run in enumerate(problem.runs)]
+        if problem.refinement:
+            require_comparable(*[run.function for run in problem.runs])
+            require_plain_asserts(problem)
+            _require_an_end(self._members[0].function)
         self._nodes: dict[tuple[int, ...], int] = {}
         premises = [_Member(run, f"_requires{n}") for n, run in enumerate(problem.requires)]
         setup = [action for member in (*premises, *self._members) for action in member.setup]
@@ -233,6 +239,13 @@ class _Builder:
             goals.insert(0, new.has_result)
             goals += [eq(old.final(each), new.final(each)) for each in old.initial | new.initial]
         yield Check(FALSE if _FAULTED in places else and_(*goals), Fault.ASSERT)
+
+
+def _require_an_end(old: Function) -> None:
+    """Nothing is asserted before old returns, so a loop that may be endless would go unchecked."""
+    for edges in old.edges:
+        if edges and edges[0].action == MAY_BE_ENDLESS:
+            raise Unsupported("a loop with a constant condition", edges[0].file, edges[0].line)
 
 
 def product_graph(problem: Problem, is_linearized: bool) -> Function:

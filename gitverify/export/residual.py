@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
+from gitverify.analysis.assertions import is_assert
 from gitverify.analysis.condition import Branch, leading_to, objects_in
 from gitverify.analysis.reachability import closure
 from gitverify.analysis.walk import callee_of
@@ -33,15 +34,11 @@ MAIN = "main"
 _ABORT = Fault.ASSERT, "abort"
 
 
-def is_assert(action: Action) -> bool:
-    return isinstance(action, Check) and action.fault is Fault.ASSERT
-
-
 def abort_as_assumption(function: Function, node: int) -> list[Edge]:
     """SV-COMP's programs call `abort` to drop an execution, and `reach_error` to fail."""
     return [
         edge._replace(action=edge.action._replace(fault=Fault.ASSUMPTION))
-        if isinstance(edge.action, Check) and edge.action[1:] == _ABORT
+        if isinstance(edge.action, Check) and edge.action[1:3] == _ABORT
         else edge
         for edge in function.edges[node]
     ]

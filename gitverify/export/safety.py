@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 
+from gitverify.analysis.assertions import is_assert
 from gitverify.errors import Unsupported
-from gitverify.export.residual import MAIN, Parts, is_assert
+from gitverify.export.residual import MAIN, Parts
 from gitverify.ir.ctype import BYTE
 from gitverify.ir.graph import (
     ENTRY,

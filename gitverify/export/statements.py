@@ -26,6 +26,7 @@ from gitverify.ir.graph import (
     Copy,
     Declare,
     Edge,
+    Expire,
     Fault,
     Fill,
     Free,
@@ -155,7 +156,7 @@ def _is_idle(action: Action, live: Registers) -> bool:
             return condition is TRUE or fault not in _ENDINGS
         case Declare(_, size):
             return size.op == "const"
-    return action == Assume(TRUE)
+    return isinstance(action, Expire) or action == Assume(TRUE)
 
 
 def _is_one_operation(term: Term) -> bool:
@@ -337,7 +338,7 @@ class Body:
     def _action(self, edge: Edge) -> list[str]:
         action, spell, call = edge.action, self.spell, self._names.call
         match action:
-            case Assume():
+            case Assume() | Expire():
                 return []
             case Assign(target, value):
                 return [f"{spell(target)} = {spell(value)};"]

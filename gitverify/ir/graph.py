@@ -12,7 +12,8 @@ from enum import Enum
 from typing import NamedTuple, TypeAlias
 
 from gitverify.ir.ctype import CType, Pointer, Scalar, Signature
-from gitverify.ir.terms import Term, subterms
+from gitverify.ir.sorts import BOOL
+from gitverify.ir.terms import TRUE, Term, subterms, var
 
 ENTRY, EXIT, HALT = 0, 1, 2
 """Every graph's first nodes. At `HALT` the whole run has ended cleanly, as after `exit`."""
@@ -20,6 +21,8 @@ ENTRY, EXIT, HALT = 0, 1, 2
 ORDER_PREFIX = "order:"
 """Starts the name of a Boolean register that is never assigned: the compiler's choice of order for
 unsequenced operands. A proof covers both values; false is the order that GCC takes."""
+ASSERTS_OFF = var(f"{ORDER_PREFIX}NDEBUG", BOOL)
+"""Another such choice: whether the build leaves out the asserts that may have side effects."""
 
 
 class Fault(Enum):
@@ -33,10 +36,12 @@ class Fault(Enum):
     NULL = "dereferences NULL"
     FOOTPRINT = "touches memory that the old version did not need"
     USE_AFTER_FREE = "uses freed memory"
+    USE_AFTER_SCOPE = "uses a local after its scope"
     DOUBLE_FREE = "frees twice"
     INVALID = "misuses a pointer"
     UNINITIALISED = "reads an uninitialised local"
     UNREACHABLE = "reaches code marked unreachable"
+    PROMISE = "gets NULL for a parameter that is declared nonnull"
     ENDLESS = "never ends"
 
 
@@ -54,6 +59,12 @@ class Check(NamedTuple):
     fault: Fault
     text: str = ""
     """For an assert, its condition as tokens: this tells whether the other version has it too."""
+    has_effects: bool = False
+    """For an assert: whether its condition assigns or calls."""
+
+
+MAY_BE_ENDLESS = Check(TRUE, Fault.ENDLESS)
+"""Ends each turn of a loop whose condition is constant. It does nothing."""
 
 
 class Access(NamedTuple):
@@ -105,6 +116,12 @@ class Declare(NamedTuple):
     size: Term
 
 
+class Expire(NamedTuple):
+    """The block of a local whose address was handed on is left."""
+
+    local: Term
+
+
 class Allocate(NamedTuple):
     """`malloc`, or `realloc` of `replaces`. On failure it gives NULL and changes nothing."""
 
@@ -130,7 +147,7 @@ class Call(NamedTuple):
 
 
 Action: TypeAlias = (
-    Assume | Assign | Check | Load | Store | Copy | Fill | Declare | Allocate | Free | Call
+    Assume | Assign | Check | Load | Store | Copy | Fill | Declare | Expire | Allocate | Free | Call
 )
 
 
@@ -179,6 +196,8 @@ class Function:
         self.rest: Term | None = None
         """If variadic: a register that points to the further arguments, in 8-byte slots."""
         self.locals: dict[Term, Local] = {}
+        self.is_weak = False
+        """Whether a program that links it may bring another body."""
 
     def new_node(self) -> int:
         self.edges.append([])

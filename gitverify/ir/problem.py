@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitverify.ir import floats
-from gitverify.ir.ctype import BYTE, Pointer
+from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Scalar
+from gitverify.ir.enums import renumbered, renumbering
 from gitverify.ir.graph import Function, Parameter
 from gitverify.ir.integers import cast, eq
 from gitverify.ir.program import Program
@@ -87,30 +88,59 @@ def equivalence(
     old: tuple[Program, Function], new: tuple[Program, Function], differs: Callable[[str], bool]
 ) -> Problem:
     """Pair parameters by position and struct fields by name. The signatures must be compatible."""
-    inputs: dict[tuple[int, str], Parameter] = {}
+    inputs = _inputs(old[1], new[1])
+    old_types = {(p.position, p.path): p.type for p in old[1].parameters}
     runs = []
     for program, function in (old, new):
         arguments = []
         places = _places(function.parameters, old[1].parameters)
         for parameter, place in zip(function.parameters, places, strict=True):
-            symbol = var(f"input:{place[0]}{place[1]}", parameter.register.sort)
-            shared = inputs.setdefault(place, parameter._replace(register=symbol))
-            same_type = shared.type == parameter.type
-            arguments.append(
-                shared.register if same_type else converted(shared.register, parameter)
-            )
+            shared = inputs[place]
+            value = shared.register
+            value = value if shared.type == parameter.type else converted(value, parameter)
+            arguments.append(renumbered(value, old_types.get(place, VOID), parameter.type))
         if function.rest:
             symbol = var("input:...", function.rest.sort)
             inputs.setdefault((-1, ""), Parameter("...", "", -1, symbol, Pointer(BYTE)))
             arguments.append(symbol)
         runs.append(Run(program, function, tuple(arguments)))
-    old_results, new_results = (
-        {
-            path: result(side, index, function.results[index].register.sort)
-            for index, (_, path) in enumerate(_places(function.results, old[1].results))
-        }
-        for side, (_, function) in enumerate((old, new))
-    )
-    shared_paths = [path for path in old_results if path in new_results]
-    ensures = and_(*[same_value(old_results[path], new_results[path]) for path in shared_paths])
+    ensures = and_(*_same_results(old[1].results, new[1].results))
     return Problem(tuple(inputs.values()), tuple(runs), ensures, differs=differs)
+
+
+def _inputs(old: Function, new: Function) -> dict[tuple[int, str], Parameter]:
+    """Each has old's type, unless new's is wider: a caller may pass what old would have cut."""
+    inputs: dict[tuple[int, str], Parameter] = {}
+    for function in (old, new):
+        places = _places(function.parameters, old.parameters)
+        for parameter, place in zip(function.parameters, places, strict=True):
+            symbol = var(f"input:{place[0]}{place[1]}", parameter.register.sort)
+            known = inputs.get(place)
+            if known is None or (not parameter.path and _is_wider(parameter.type, known.type)):
+                inputs[place] = parameter._replace(register=symbol)
+    return inputs
+
+
+def _is_wider(new: CType, old: CType) -> bool:
+    def width(own: Scalar) -> tuple[bool, int, bool]:
+        return own.sort.kind == "float", own.sort.bits, own.name != "_Bool"
+
+    if not (isinstance(old, Scalar) and isinstance(new, Scalar)):
+        return False
+    # An enum's values are its enumerators, however it is stored.
+    return width(new) > width(old) and not (old.enumerators and new.enumerators)
+
+
+def _same_results(old: Sequence[Parameter], new: Sequence[Parameter]) -> Iterator[Term]:
+    indices = {path: index for index, (_, path) in enumerate(_places(new, old))}
+    for index, mine in enumerate(old):
+        if (other := indices.get(mine.path)) is not None:
+            before = renumbered(result(0, index, mine.register.sort), mine.type, new[other].type)
+            yield same_value(before, result(1, other, new[other].register.sort))
+
+
+def has_plain_results(old: Function, new: Function) -> bool:
+    """Whether equal results are equal registers."""
+    shapes = [[(r.path, r.register.sort) for r in each.results] for each in (old, new)]
+    pairs = zip(old.results, new.results, strict=False)
+    return shapes[0] == shapes[1] and not any(renumbering(a.type, b.type) for a, b in pairs)

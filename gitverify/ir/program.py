@@ -22,6 +22,7 @@ NONDET = "__VERIFIER_nondet_"
 """Starts the names of SV-COMP's sources of arbitrary values, which touch no memory."""
 PRINTERS = {"printf", "fprintf", "puts", "fputs", "putchar", "fputc", "putc", "perror", "fflush"}
 """Body-less, but known to touch none of the program's globals other than errno."""
+SETJMPS = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"}
 
 
 class Image(NamedTuple):

@@ -76,6 +76,7 @@ def map_action(
             operand(action.callee),
             tuple(map(operand, action.arguments)),
             action.signature,
+            action.read_only,
         )
     sets_first = isinstance(action, Assign | Load | Allocate)
     fields: list[Any] = [

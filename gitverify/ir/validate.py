@@ -18,6 +18,7 @@ from gitverify.ir.graph import (
     Check,
     Copy,
     Declare,
+    Expire,
     Fill,
     Free,
     Function,
@@ -91,7 +92,7 @@ def _expected(action: Action) -> list[tuple[Term, Sort]]:
             return [(local, POINTER), (size, U64)]
         case Allocate(target, size, replaces):
             return [(target, POINTER), (size, U64), (replaces or target, POINTER)]
-        case Free(pointer) | Call(callee=pointer):
+        case Free(pointer) | Expire(pointer) | Call(callee=pointer):
             return [(pointer, POINTER)]
 
 

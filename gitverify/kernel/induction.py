@@ -20,6 +20,7 @@ from gitverify.ir.terms import FALSE, TRUE, Term, and_, not_, or_, subterms, var
 from gitverify.kernel.frames import differs_only_at, distance, roots
 from gitverify.kernel.product import Cursor, Product, Summary, Unproved
 from gitverify.kernel.ranks import Rank, falls
+from gitverify.semantics.symbolic.steps import EVENTS
 from gitverify.semantics.symbolic.walker import Log, Outcome, State, Walker
 
 _MOST_CELLS = 16
@@ -277,18 +278,26 @@ class Induction:
         return and_(*[is_defined(part) for part in subterms((term,), self._real)])
 
     def _discharge(self, last: Pass, definitions: dict[Term, Term], ranks: Ranks) -> None:
-        """The new version is clean in every iteration but the last, and there is a last."""
+        """The new version is clean in every iteration but the last, and there is a last.
+
+        There need be none if the versions go on together, with the same events.
+        """
         product = self.product
         assumed = [
             (cursor, outcome.again or State(FALSE, {}))
             for cursor, outcome in zip(self.cursors, last.outcomes, strict=True)
             if not product.is_obliged(cursor.flow)
         ]
-        if len(assumed) == len(self.cursors):
+        if len(assumed) < len(self.cursors):
+            ahead = [Walker(c.flow, c.loop, again, Log([], [])) for c, again in assumed]
+            product.settle(and_(*[again.guard for _, again in assumed]), ahead)
+        is_endless = any(
+            product.is_old(c.flow) and c.flow.may_be_endless(c.loop) for c, _ in assumed
+        )
+        if assumed and not is_endless:
             return
-        ahead = [Walker(c.flow, c.loop, again, Log([], [])) for c, again in assumed]
-        product.settle(and_(*[again.guard for _, again in assumed]), ahead)
-        if assumed:
+        if len(self.cursors) > 1 and self._events_agree(last):
+            product.goes_on = True
             return
         now, then = Substitution(definitions), Substitution(last.following)
 
@@ -303,7 +312,16 @@ class Induction:
             if facts.provable(last.continues, dict(enumerate(map(goal, batch)))):
                 return
         if not facts.excludes(last.continues):
-            raise Unproved("could not prove that the new version's loop ends", *self._place())
+            if len(self.cursors) > 1:
+                raise Unproved(
+                    "could not prove that each turn makes the same calls", *self._place()
+                )
+            whose = "old" if assumed else "new"
+            raise Unproved(f"could not prove that the {whose} version's loop ends", *self._place())
+
+    def _events_agree(self, last: Pass) -> bool:
+        old, new = (head.values[EVENTS] for head in last.heads)
+        return self.product.facts.excludes(and_(last.continues, not_(eq(old, new))))
 
     def _leave(self, last: Pass) -> None:
         self.product.facts.add(self.guard, not_(last.continues))

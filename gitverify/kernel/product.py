@@ -22,8 +22,9 @@ from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import BOOL, U8
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, implies, not_, or_
 from gitverify.kernel.facts import Facts
+from gitverify.semantics.observation import OUT_OF_RANGE
 from gitverify.semantics.symbolic.flow import Flow
-from gitverify.semantics.symbolic.steps import EVENTS, HEAP, SHARED
+from gitverify.semantics.symbolic.steps import CALLS_RETURN, EVENTS, HEAP, SHARED, if_calls_return
 from gitverify.semantics.symbolic.walker import Checked, Log, Outcome, State, Walker
 from gitverify.smt.solver import Care
 
@@ -100,11 +101,21 @@ class Product:
         self.events: list[tuple[Term, Term]] = []
         """The first run's events."""
         self.strategy: Strategy = _one_iteration
+        self.goes_on = False
+        """Whether a loop was summarised that the runs may never leave."""
+        self._calls_out = any(
+            step.condition is not if_calls_return(step.condition)
+            for steps in self.flows[0].steps
+            for step in steps
+        )
         self._walkers: Sequence[Walker] = ()
         self._ends: list[dict[int, State]] = []
 
     def is_obliged(self, flow: Flow) -> bool:
         return self.problem.refinement and flow is self.flows[-1]
+
+    def is_old(self, flow: Flow) -> bool:
+        return self.problem.refinement and flow is self.flows[0]
 
     def mark(self) -> Mark:
         counts = len(self.abandoned), self.symbols, len(self.summaries)
@@ -168,7 +179,12 @@ class Product:
 
     def _record(self, flow: Flow, checks: Sequence[Checked]) -> None:
         if self.is_obliged(flow):
-            self.obligations += checks
+            self.obligations += [
+                check._replace(guard=and_(check.guard, CALLS_RETURN))
+                if check.fault in OUT_OF_RANGE and self._calls_out
+                else check
+                for check in checks
+            ]
         else:
             for check in checks:
                 self.facts.add(check.guard, check.condition)
@@ -283,7 +299,7 @@ class Product:
         """False if the proof holds only because no input counts."""
         first = self._ends[0]
         ends = or_(*[first[node].guard for node in (EXIT, HALT) if node in first])
-        return not self.facts.excludes(ends)
+        return self.goes_on or not self.facts.excludes(ends)
 
 
 def _has_result(flow: Flow, ends: dict[int, State]) -> Term:

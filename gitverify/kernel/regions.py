@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from gitverify.analysis.hidden import hidden_difference
 from gitverify.analysis.pair import Anchor, GraphPair
 from gitverify.analysis.reachability import distances
 from gitverify.errors import Unsupported
@@ -28,7 +29,7 @@ from gitverify.ir.graph import (
     operands,
 )
 from gitverify.ir.integers import eq
-from gitverify.ir.problem import Problem, Run, result
+from gitverify.ir.problem import Problem, Run, has_plain_results, result
 from gitverify.ir.program import Program, Variable
 from gitverify.ir.rewrite import Substitution, map_action
 from gitverify.ir.rewritten import Rewritten
@@ -46,13 +47,14 @@ def can_be_cut(problem: Problem) -> bool:
     registers = [
         (
             [p.register for p in (*f.parameters, *f.results)],
-            [r.path for r in f.results],
             f.returned,
             f.rest,
         )
         for f in (old.function, new.function)
     ]
-    return old.arguments == new.arguments and registers[0] == registers[1]
+    is_alike = old.arguments == new.arguments and registers[0] == registers[1]
+    is_alike = is_alike and has_plain_results(old.function, new.function)
+    return is_alike and not hidden_difference(old.function, new.function)
 
 
 def regions(problem: Problem, pair: GraphPair, context: int) -> Iterator[Problem]:

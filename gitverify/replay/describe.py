@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from gitverify.analysis.assertions import ABORTS
 from gitverify.ir.ctype import Array, Pointer, Scalar
 from gitverify.ir.graph import Fault
 from gitverify.replay.inputs import described_inputs
@@ -30,7 +31,7 @@ def _fault(failure: Failure) -> str:
     if failure.fault is Fault.INVALID and failure.block and not failure.block.writable:
         words = "writes to a constant"
     if failure.fault is Fault.ASSERT and failure.text:
-        words = f"fails assert({failure.text})"
+        words = "aborts" if failure.text in ABORTS else f"fails assert({failure.text})"
     if failure.edge is None:
         return words
     joint = "in the loop at" if failure.fault is Fault.ENDLESS else "at"
@@ -76,7 +77,10 @@ class Description:
         row = self._row(difference)
         if row is None:
             if difference.kind == "halt":
-                return f"only {'old' if self._trial.machines[0].halted else 'new'} ends the program"
+                return f"new {self._ending(1)} where old {self._ending(0)}"
+            if difference.kind == "lock":
+                release = self._names.callee(difference.target or "")
+                return f"new tests for a NULL that old dereferenced, and skips {release}()"
             return "the results differ"
         what, old, new = row
         match difference.kind:
@@ -84,6 +88,9 @@ class Description:
                 verbs = [self._deed(side, difference) for side in (0, 1)]
                 if _ENDS in verbs:
                     side = verbs.index(_ENDS) ^ 1
+                    if self._trial.machines[side ^ 1].stop:
+                        verbs[side ^ 1] = self._ending(side ^ 1)
+                        return f"new {verbs[1]} where old {verbs[0]}"
                     return f"only {SIDES[side]} goes on and {verbs[side]}"
                 return f"new {verbs[1]} where old {verbs[0]}"
             case "freed":
@@ -106,6 +113,8 @@ class Description:
 
     def _row(self, difference: Difference) -> _Row | None:
         names, amounts = self._names, difference.amounts
+        if difference.kind == "lock":
+            return None
         target = "" if difference.target is None else names.root(difference.target)[0]
         match difference.kind:
             case "value":
@@ -176,15 +185,15 @@ class Description:
             if any(machine.results for machine in machines):
                 yield "returns", self._results(0), self._results(1)
         else:
-            old, new = (
-                _fault(m.failure)
-                if m.failure
-                else "ends the program"
-                if m.halted
-                else f"returns {self._results(side)}".strip()
-                for side, m in enumerate(machines)
-            )
-            yield "outcome", old, new
+            yield "outcome", self._ending(0), self._ending(1)
+
+    def _ending(self, side: int) -> str:
+        machine = self._trial.machines[side]
+        if early := machine.failure or machine.stop:
+            return _fault(early)
+        if machine.is_cut:
+            return "goes on"
+        return "ends the program" if machine.halted else f"returns {self._results(side)}".strip()
 
     def _results(self, side: int) -> str:
         outputs = self._names.problem.runs[side].function.results

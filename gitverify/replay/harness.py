@@ -272,6 +272,8 @@ class Harness:
 
     def _probe(self, difference: Difference, side: int) -> None:
         machine = self._trial.machines[side]
+        if machine.failure and difference.event is None:
+            return
         lines = self._probes.setdefault((side, difference.event), [])
         is_result = difference.kind == "ensures" and not self.names.problem.refinement
         if is_result or difference.kind == "value":

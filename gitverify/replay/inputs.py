@@ -9,7 +9,7 @@ from typing import Any
 
 from gitverify.ir.ctype import Pointer, Scalar, leaves
 from gitverify.replay.naming import Names, member, number, quoted
-from gitverify.semantics.concrete.case import Origin, Output, Ref
+from gitverify.semantics.concrete.case import WITHOUT_ASSERTS, Origin, Output, Ref
 from gitverify.semantics.concrete.layout import element, is_bytes, leaf_at
 from gitverify.semantics.concrete.machine import Machine
 from gitverify.semantics.concrete.memory import Supplied
@@ -71,6 +71,8 @@ def _calls(names: Names) -> Iterator[_Entry]:
             yield f"{_call(names, *key[1:3])} returns{part}", value, ctype, 0
         elif key[0] == "fails" and value:
             yield f"allocation #{key[1] + 1} returns", "NULL", ctype, 0
+        elif key == WITHOUT_ASSERTS and value:
+            yield "NDEBUG", "defined", ctype, 0
         elif key[0] == "device":
             yield f"volatile access #{key[1] + 1} reads", value, ctype, 0
 

@@ -19,6 +19,9 @@ from gitverify.limits import capped
 from gitverify.replay.harness import Harness
 from gitverify.replay.naming import Names
 from gitverify.replay.spelling import Inexpressible
+from gitverify.replay.stubs import ending_in_a_call
+from gitverify.semantics.concrete.case import WITHOUT_ASSERTS
+from gitverify.semantics.concrete.endings import spins
 from gitverify.semantics.concrete.machine import Machine
 
 _FLAGS = "-O0", "-w", "-ffp-contract=off", "-fno-builtin", "-fsanitize-undefined-trap-on-error"
@@ -80,7 +83,14 @@ def replay(names: Names, reason: str, meanwhile: Callable[[], object] = object) 
 
 
 def _needs_interpreter(machine: Machine) -> bool:
-    """Whether it touched a fixed address, or ran a function with asm or unbounded integers."""
+    """Whether it touched a fixed address, or ran a function with asm or unbounded integers.
+
+    Nor can compiled code be left anywhere but in a call, or do without its asserts.
+    """
+    answer = machine.inputs.answers.get(WITHOUT_ASSERTS)
+    is_left_midway = spins(machine) or (machine.is_cut and not machine.events[-1].signature)
+    if is_left_midway or (answer and answer.value):
+        return True
     actions = [action for function in machine.functions() for action in function.actions()]
     callees = [str(action.callee.value) for action in actions if isinstance(action, Call)]
     return (
@@ -99,10 +109,10 @@ def _agrees(names: Names, machine: Machine, lines: list[str], may_stop: bool) ->
     stopped = lines[-1].startswith("stops")
     if may_stop and stopped:
         return True
-    if machine.failure:
-        visible = machine.failure.fault in _ALWAYS_VISIBLE
+    if early := machine.failure or machine.stop:
+        visible = early.fault in _ALWAYS_VISIBLE
         return calls[: len(expected)] == expected and (stopped or not visible)
-    return calls == expected and lines[-1] == ("ends the program" if machine.halted else "returns")
+    return calls == expected and lines[-1] == (ending_in_a_call(machine) or "returns")
 
 
 def _heading(problem: Problem, reason: str, command: list[str]) -> str:

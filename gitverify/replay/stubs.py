@@ -14,7 +14,7 @@ from gitverify.ir.program import LIBC_PREFIX, Excerpt
 from gitverify.replay.naming import Names
 from gitverify.replay.spelling import Inexpressible, Mirrors, part, string
 from gitverify.semantics.concrete.case import Output, Target
-from gitverify.semantics.concrete.machine import Event
+from gitverify.semantics.concrete.machine import Event, Machine
 from gitverify.semantics.concrete.memory import Supplied
 
 _ASSERTS = "__assert_fail", "__assert_rtn", "__assert_func", "__assert"
@@ -23,6 +23,13 @@ _LIBRARY = {name: ("const void *", "void", f"return {name}();") for name in _CHA
 _LIBRARY |= dict.fromkeys(_ASSERTS, ("void", "void", "fails_assert();"))
 """What the system's headers expand `assert` and the `ctype` macros to."""
 _OUT_OF_SCRIPT = "void", "void", 'finish("leaves the script");'
+
+
+def ending_in_a_call(machine: Machine) -> str | None:
+    """What the stub of its last call reports, if that is not to return."""
+    if machine.is_cut:
+        return "goes on"
+    return "ends the program" if machine.halted and not machine.stop else None
 
 
 def argument_leaves(signature: Signature | None) -> list[tuple[str, Leaf]]:
@@ -141,5 +148,5 @@ class Stubs:
         for leaf, value in zip(leaves(event.signature.result), event.results, strict=False):
             if repr(value) != "0":
                 yield f"{part('result', leaf)} = {harness.value(value, leaf.type)};"
-        if machine.halted and index == len(machine.events) - 1:
-            yield 'finish("ends the program");'
+        if index == len(machine.events) - 1 and (ending := ending_in_a_call(machine)):
+            yield f"finish({string(ending)});"

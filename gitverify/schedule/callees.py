@@ -12,7 +12,7 @@ from functools import partial
 from gitverify.analysis.sameness import same_graph
 from gitverify.effort import Effort
 from gitverify.errors import Unsupported
-from gitverify.ir.problem import Problem
+from gitverify.ir.problem import Problem, has_plain_results
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX, Variable
 from gitverify.ir.terms import subterms
 from gitverify.schedule.proofs import Proofs
@@ -101,9 +101,8 @@ class Callees:
 def is_uniform(problem: Problem) -> bool:
     """Whether a call means the same to both versions, with no conversion between."""
     old, new = problem.runs
-    results = [[(r.path, r.register.sort) for r in run.function.results] for run in problem.runs]
     return (
         old.function.key == new.function.key
         and old.arguments == new.arguments
-        and results[0] == results[1]
+        and has_plain_results(old.function, new.function)
     )

@@ -8,6 +8,7 @@ from functools import partial
 from gitverify.c.libc.registry import special
 from gitverify.c.lowering import (
     access,
+    asserts,
     calls,
     declarators,
     expressions,
@@ -32,9 +33,9 @@ _ANY_POINTER = types.pointer_to(VOID)
 _SLOT = 8
 
 
-@special("__assert_fail", "__assert_rtn", "__assert_func", "__assert")
+@special(*asserts.HANDLERS)
 def _failed_assert(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
-    ctx.fail(Fault.ASSERT, syntax.spelt(ctx.tested) if ctx.tested else "0")
+    ctx.fail(Fault.ASSERT, syntax.spelt(ctx.tested) if ctx.tested else "0", ctx.is_asserting)
     return NOTHING
 
 

@@ -85,8 +85,8 @@ class Builder:
         if condition is not TRUE:
             self.emit(Check(condition, fault))
 
-    def fail(self, fault: Fault, text: str = "") -> None:
-        self.link(self.here, Check(FALSE, fault, text), HALT)
+    def fail(self, fault: Fault, text: str = "", has_effects: bool = False) -> None:
+        self.link(self.here, Check(FALSE, fault, text, has_effects), HALT)
         self.here = self.node()
 
     def assign(self, register: Term, value: Term) -> None:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from gitverify.c.lowering import asserts
 from gitverify.c.lowering.builder import Builder
 from gitverify.c.lowering.syntax import Coord, Node
 from gitverify.c.lowering.types import VOID, Type
 from gitverify.errors import Unsupported
+from gitverify.ir.graph import ASSERTS_OFF
 from gitverify.ir.terms import NULL, Term
 
 if TYPE_CHECKING:
@@ -85,6 +87,8 @@ class Context(Builder):
         self.statics: dict[Node, Term] = {}
         self.tested: Node = None
         """The latest condition, which is the text of an assert that fails under it."""
+        self.is_asserting = False
+        """Whether this is inside an assert that may have side effects."""
         self.effects: list[Effect] = []
         self.side_effects = 0
         self.unsettled: set[Term] = set()
@@ -106,6 +110,20 @@ class Context(Builder):
     def affect(self, effect: Effect) -> None:
         self.effects.append(effect)
         self.side_effects += 1
+
+    @contextmanager
+    def optional_if_an_assert(self, node: Node) -> Iterator[None]:
+        """An assert that may have side effects is passed over where the build turns it off."""
+        condition = asserts.tested_by(node)
+        if not (condition and asserts.has_effects(condition)):
+            yield
+            return
+        on, after = self.node(), self.node()
+        self.fork(self.here, ASSERTS_OFF, after, on)
+        self.here, outer, self.is_asserting = on, self.is_asserting, True
+        yield
+        self.is_asserting = outer
+        self.move(after)
 
     @contextmanager
     def unevaluated(self) -> Iterator[None]:

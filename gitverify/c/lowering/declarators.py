@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from gitverify.c.lowering import exposure, expressions, operators, scope, types
+from gitverify.c.lowering import asserts, exposure, expressions, operators, scope, types
 from gitverify.c.lowering.layout import Aggregate, Plan, Request
 from gitverify.c.lowering.syntax import Attribute, Node, attributes_on, c_ast
 from gitverify.c.lowering.types import TYPE_WORDS, VOID, Type
@@ -172,15 +172,10 @@ def parameter_nodes(node: Node) -> list[Node]:
     return [each for each in listed if type(each) is not c_ast.EllipsisParam]
 
 
-def _has_effects(node: Node) -> bool:
-    steps = type(node) is c_ast.UnaryOp and node.op.endswith(("++", "--"))
-    return steps or type(node) in (c_ast.Assignment, c_ast.FuncCall) or any(map(_has_effects, node))
-
-
 def parameter(ctx: Context, node: Node) -> Type:
     """A parameter's type, in which arrays and functions have become pointers."""
     if type(node.type) is c_ast.ArrayDecl:
-        if node.type.dim and _has_effects(node.type.dim):
+        if node.type.dim and asserts.has_effects(node.type.dim):
             raise Unsupported("a side effect in a parameter's array size")
         return _qualified(types.pointer_to(resolve(ctx, node.type.type)), node.type.dim_quals)
     result = declared(ctx, node)

@@ -84,7 +84,8 @@ def discard(ctx: Context, node: Node) -> None:
             discard(ctx, node.expr)
             return
         case _:
-            found = evaluate(ctx, node)
+            with ctx.optional_if_an_assert(node):
+                found = evaluate(ctx, node)
     if access.is_volatile(found.type):
         loaded(ctx, found, node)
 

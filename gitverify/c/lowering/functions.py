@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from gitverify.analysis.escape import returns_twice
+from gitverify.analysis.liveness import live_registers
+from gitverify.analysis.reachability import closure
 from gitverify.c.declaration import Declaration
 from gitverify.c.lowering import (
     access,
@@ -21,7 +24,7 @@ from gitverify.c.lowering.syntax import Coord, Node, c_ast
 from gitverify.c.lowering.types import Type
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Signature, leaves
-from gitverify.ir.graph import ENTRY, EXIT, Assign, Declare, Function, Parameter
+from gitverify.ir.graph import ENTRY, EXIT, Assign, Declare, Function, Parameter, written
 from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.terms import FALSE, TRUE, var
 
@@ -43,7 +46,23 @@ def lower(
         ctx.key, ctx.in_memory, ctx.at = owner, in_memory, definition.coord
         with ctx.placing_errors():
             _lower_body(ctx, definition, key, condition)
-    return _finished(ctx, definition.coord)
+        if known == len(in_memory):
+            function = _finished(ctx, definition.coord)
+            in_memory.update(_resumed(ctx, function))
+    return function
+
+
+def _resumed(ctx: Context, function: Function) -> Iterator[Node]:
+    """The locals that may have changed by the time that `setjmp` returns again."""
+    edges = function.edges
+    starts = [edge.target for own in edges for edge in own if returns_twice(edge.action)]
+    if starts:
+        later = closure(starts, lambda node: [edge.target for edge in edges[node]])
+        changed = {each for node in later for edge in edges[node] for each in written(edge.action)}
+        live = live_registers(function)
+        for register, node in ctx.flow.declarations.items():
+            if register in changed and any(register in live[start] for start in starts):
+                yield node
 
 
 def _lower_body(ctx: Context, definition: Node, key: str, condition: Node) -> None:
@@ -62,6 +81,7 @@ def _lower_body(ctx: Context, definition: Node, key: str, condition: Node) -> No
         for leaf in leaves(own.target.passed)
     ]
     function.rest = var("...", POINTER) if own.variadic else None
+    function.is_weak = "weak" in symbol.attributes
     ctx.flow = jumps.Flow(function, own.target)
     with statements.block(ctx):
         nodes = declarators.definition_parameters(definition)
@@ -124,6 +144,7 @@ def _finished(ctx: Context, at: Coord) -> Function:
     if function.returned:
         ctx.emit(Assign(function.returned, TRUE))
     ctx.jump(ENTRY)
+    tidy.drop_idle_expiries(ctx.edges, start)
     function.edges = tidy.tidied(ctx.edges, start)
     declared = {action.local for action in function.actions() if type(action) is Declare}
     function.locals = {term: local for term, local in ctx.locals.items() if term in declared}

@@ -16,6 +16,7 @@ from gitverify.c.lowering import (
     types,
 )
 from gitverify.c.lowering.context import Context, Place, Value
+from gitverify.c.lowering.jumps import Life
 from gitverify.c.lowering.syntax import Node, c_ast, range_ends
 from gitverify.c.lowering.types import RETYPED, UNPAIRED, Type
 from gitverify.c.lowering.uninitialised import zero
@@ -202,6 +203,8 @@ def compound_literal(ctx: Context, node: Node) -> Place:
         return Place(ctx.statics[node], own, is_bounded=True)
     place = access.scratch(ctx, own, ".literal")
     initialise(ctx, place, node.init)
+    if hasattr(ctx, "flow"):
+        ctx.flow.lives += (Life(place, is_named=False),)
     return place
 
 

@@ -9,7 +9,7 @@ from gitverify.c.lowering.context import Context, Place, Value
 from gitverify.c.lowering.syntax import Coord, Node
 from gitverify.c.lowering.types import Type, pointer_to
 from gitverify.errors import Unsupported
-from gitverify.ir.graph import Assume, Declare, Fault, Function
+from gitverify.ir.graph import Assume, Declare, Expire, Fault, Function
 from gitverify.ir.integers import eq
 from gitverify.ir.sorts import POINTER
 from gitverify.ir.terms import Term, and_, const, not_
@@ -20,6 +20,8 @@ class Life(NamedTuple):
 
     place: Place
     cleanup: Value | None = None
+    is_named: bool = True
+    """False for a compound literal, which a jump past it does not bring to life."""
 
 
 class Point(NamedTuple):
@@ -76,16 +78,21 @@ def begin(ctx: Context, place: Place) -> None:
         ctx.emit(Declare(place.term, place.type.size_term))
 
 
-def cross(ctx: Context, old: tuple[Life, ...], new: tuple[Life, ...]) -> None:
+def cross(
+    ctx: Context, old: tuple[Life, ...], new: tuple[Life, ...], returns: bool = False
+) -> None:
     """Run the cleanups of the locals that go out of scope, and begin those that come into it."""
     shared = min(len(old), len(new))
     while shared and old[shared - 1] is not new[shared - 1]:
         shared -= 1
-    for place, cleanup in reversed(old[shared:]):
+    for place, cleanup, _ in reversed(old[shared:]):
         if cleanup:
             calls.invoke(ctx, cleanup, [Value(place.term, pointer_to(place.type))], is_used=False)
+        if place.storage != "register" and not returns:
+            ctx.emit(Expire(place.term))
     for life in new[shared:]:
-        begin(ctx, life.place)
+        if life.is_named:
+            begin(ctx, life.place)
 
 
 def leave(ctx: Context, target: Point | None, source: tuple[Life, ...] | None = None) -> None:

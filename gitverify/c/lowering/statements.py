@@ -22,15 +22,16 @@ from gitverify.c.lowering.context import NOTHING, Context, Place, Value
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import Type
 from gitverify.errors import Unsupported
-from gitverify.ir.graph import EXIT
+from gitverify.ir.graph import EXIT, MAY_BE_ENDLESS
 from gitverify.ir.integers import eq, le
-from gitverify.ir.terms import FALSE, NULL, and_, const, not_, var
+from gitverify.ir.terms import FALSE, NULL, TRUE, and_, const, not_, var
 
 
 def lower(ctx: Context, node: Node) -> None:
     ctx.at = node.coord or ctx.at
     if handler := _HANDLERS.get(type(node)):
-        handler(ctx, node)
+        with ctx.optional_if_an_assert(node):
+            handler(ctx, node)
     elif type(node) not in _IGNORED:
         sequencing.full(ctx, lambda: expressions.discard(ctx, node))
 
@@ -41,7 +42,7 @@ def block(ctx: Context) -> Iterator[None]:
     ctx.scope = scope.Scope(outer)
     try:
         yield
-        jumps.cross(ctx, ctx.flow.lives, lives)
+        jumps.cross(ctx, ctx.flow.lives, lives, returns=outer is ctx.file)
     finally:
         ctx.scope, ctx.flow.lives = outer, lives
 
@@ -163,6 +164,8 @@ def _loop(ctx: Context, node: Node) -> None:
         lower(ctx, node.stmt)
         flow.break_to, flow.continue_to = outer
         ctx.move(step)
+        if _is_always_true(ctx, node.cond):
+            ctx.emit(MAY_BE_ENDLESS)
         if tests_last:
             conditions.branch(ctx, node.cond, head, after)
         else:
@@ -170,6 +173,19 @@ def _loop(ctx: Context, node: Node) -> None:
                 lower(ctx, node.next)
             ctx.jump(head)
         ctx.here = after
+
+
+def _is_always_true(ctx: Context, condition: Node) -> bool:
+    if condition is None:
+        return True
+    if type(condition) is c_ast.ExprList:
+        return _is_always_true(ctx, condition.exprs[-1])
+    parts = list(syntax.descendants(condition))
+    symbols = (ctx.scope.find(part.name) for part in parts if type(part) is c_ast.ID)
+    if not all(symbol and symbol.kind == "constant" for symbol in symbols):
+        return False
+    found = expressions.constant(ctx, condition)
+    return found is not None and operators.truth(found) is TRUE
 
 
 def _switch(ctx: Context, node: Node) -> None:
@@ -242,7 +258,8 @@ def _return(ctx: Context, node: Node) -> None:
     else:
         flow.bare_returns.append(ctx.node())
     ctx.at = node.coord
-    jumps.leave(ctx, jumps.Point(EXIT if node.expr else flow.bare_returns[-1], ()))
+    jumps.cross(ctx, flow.lives, (), returns=True)
+    ctx.jump(EXIT if node.expr else flow.bare_returns[-1])
 
 
 _IGNORED = (c_ast.EmptyStatement, c_ast.StaticAssert, c_ast.AttributeDeclaration)

@@ -3,8 +3,21 @@
 from __future__ import annotations
 
 from gitverify.c.lowering.builder import SKIP
-from gitverify.ir.graph import ENTRY, EXIT, HALT, Assume, Check, Edge
-from gitverify.ir.terms import FALSE, not_, or_
+from gitverify.ir.graph import (
+    ENTRY,
+    EXIT,
+    HALT,
+    Assign,
+    Assume,
+    Call,
+    Check,
+    Declare,
+    Edge,
+    Expire,
+    Store,
+    operands,
+)
+from gitverify.ir.terms import FALSE, Term, not_, or_, subterms
 
 Edges = list[list[Edge]]
 
@@ -22,6 +35,23 @@ def postorder(edges: Edges, start: int) -> list[int]:
         else:
             order.append(stack.pop()[0])
     return order
+
+
+def drop_idle_expiries(edges: Edges, start: int) -> None:
+    """The end of a local's life matters only if it began, and its address was handed on."""
+    if not any(type(edge.action) is Expire for own in edges for edge in own):
+        return
+    declared: set[Term] = set()
+    handed: list[Term] = []
+    for action in (edge.action for node in postorder(edges, start) for edge in edges[node]):
+        if isinstance(action, Declare):
+            declared.add(action.local)
+        elif isinstance(action, Assign | Store | Call):
+            handed += operands(action)[not isinstance(action, Assign) :]
+    kept = declared.intersection(subterms(handed))
+    for own in edges:
+        if own and isinstance(own[0].action, Expire) and own[0].action.local not in kept:
+            own[0] = own[0]._replace(action=SKIP)
 
 
 def tidied(edges: Edges, start: int) -> Edges:

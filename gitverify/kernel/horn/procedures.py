@@ -37,7 +37,13 @@ from gitverify.ir.terms import (
 from gitverify.semantics.symbolic.flow import Flow
 from gitverify.semantics.symbolic.inline import Policy, flatten
 from gitverify.semantics.symbolic.objects import Objects
+from gitverify.semantics.symbolic.reading import (
+    reading_of,
+    require_comparable,
+    require_plain_asserts,
+)
 from gitverify.semantics.symbolic.steps import (
+    EVENTS,
     HEAP,
     INITIAL_STATE,
     SHARED,
@@ -225,6 +231,9 @@ class System:
         self.flows = [self._encode(index, run) for index, run in enumerate(runs)]
         self.obliged_run = len(runs) - 1 if problem.refinement else None
         self._require_same_objects()
+        if problem.refinement:
+            require_comparable(*[run.function for run in problem.runs])
+            require_plain_asserts(problem)
 
     def callee(self, condition: Term) -> Procedure | None:
         """The procedure of which a check says that a call is clean."""
@@ -255,7 +264,11 @@ class System:
                 raise _declined("so much code", function)
             for edges in flat.edges:
                 edges[:] = [_redirected(edge, recursive, names) for edge in edges]
-            flow = Flow(Run(program, function, arguments), flat, objects, self._effects)
+            flow = Flow(
+                Run(program, function, arguments), flat, objects, self._effects, reading_of(flat)
+            )
+            if self.problem.refinement and index == len(self.problem.requires):
+                _require_plain_endings(flow)
             for region in flow.root.nested():
                 loop = _Loop(self, flow, index, f"loop {len(self._loops)}", region)
                 self._loops[region] = self.procedures[loop.address] = loop
@@ -284,6 +297,13 @@ class System:
                     raise _declined("a global whose initial value changed", flow.function)
             if flow.objects.functions:
                 raise _declined("the address of a function", flow.function)
+
+
+def _require_plain_endings(old: Flow) -> None:
+    """Clauses speak only of the runs of old that return."""
+    has_events = any(r is EVENTS for steps in old.steps for s in steps for r, _ in s.updates)
+    if has_events or any(map(old.may_be_endless, old.root.nested())):
+        raise _declined("events, or loops that may be endless", old.function)
 
 
 def _declined(what: str, function: Function) -> Unsupported:

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from gitverify.analysis.assertions import ABORTS
 from gitverify.ir.ctype import Pointer
-from gitverify.ir.graph import Check, Fault, Function
-from gitverify.ir.problem import Problem, Run
+from gitverify.ir.graph import Fault, Function
+from gitverify.ir.problem import Problem
 from gitverify.semantics.concrete.case import Case, Key, Ref, Target, Value
+from gitverify.semantics.concrete.endings import asserts_of
 from gitverify.semantics.concrete.inputs import Inputs
 from gitverify.semantics.concrete.machine import Failure, Machine
 from gitverify.semantics.concrete.translate import STRETCHES, is_library
 
 _REGRESSIONS = {
     Fault.DIVISION, Fault.BOUNDS, Fault.USE_AFTER_FREE, Fault.DOUBLE_FREE, Fault.ENDLESS,
+    Fault.USE_AFTER_SCOPE,
 }  # fmt: skip
 """Faults that are regressions wherever old is clean. Three more are under conditions."""
 _MOST_REPAIRS = 12
@@ -44,7 +47,9 @@ class Blame:
         """Whether a fault of the new version is of a kind that makes a regression."""
         match failure.fault:
             case Fault.ASSERT:
-                return self._asserts(_OLD, failure, trial)
+                asserts = asserts_of(self._problem, trial.machines)
+                had_it = any(each.text == failure.text for each in asserts.old)
+                return had_it and failure.text not in ABORTS
             case Fault.NULL:
                 return self._tested_null(trial, _NEW)
             case Fault.UNINITIALISED:
@@ -68,12 +73,11 @@ class Blame:
                 return f"the fault needs {oddity}"
         return None
 
-    def can_be_mended(self, trial: Runs, failure: Failure) -> bool:
+    def can_be_mended(self, failure: Failure) -> bool:
         """Whether it would be a fix for the new version to be free of this fault of the old."""
-        if failure.fault in (Fault.ASSUMPTION, Fault.INVALID) or _read_heap_garbage(failure):
-            return False
-        # Dropping an assert mends nothing.
-        return failure.fault is not Fault.ASSERT or self._asserts(_NEW, failure, trial)
+        return not (
+            failure.fault in (Fault.ASSUMPTION, Fault.INVALID) or _read_heap_garbage(failure)
+        )
 
     def is_mended(self, trial: Runs, failure: Failure) -> bool:
         """Given that the new version was clean."""
@@ -109,26 +113,6 @@ class Blame:
         is_entry = function is self._problem.runs[_NEW].function
         return not (is_entry or is_library(function) or self._problem.differs(function.key))
 
-    def _asserts(self, side: int, failure: Failure, trial: Runs) -> bool:
-        """Whether one version has the assert that the other failed.
-
-        It must stand in the same function, or in one from which it moved: one that ran, and has
-        it more often than its partner does.
-        """
-        mine, other = self._problem.runs[side], self._problem.runs[1 - side]
-        home = STRETCHES[trial.machines[1 - side].path[-1]].function
-
-        def count(run: Run, key: str) -> int:
-            is_entry = key in (mine.function.key, other.function.key)
-            function = run.function if is_entry else run.program.function(key)
-            return sum(
-                isinstance(action, Check) and action[1:] == (Fault.ASSERT, failure.text)
-                for action in (function.actions() if function else ())
-            )
-
-        keys = {function.key for machine in trial.machines for function in machine.functions()}
-        return count(mine, home.key) > 0 or any(count(mine, k) > count(other, k) for k in keys)
-
     def _tested_null(self, trial: Runs, faulty: int) -> bool:
         """Whether the other version tested the very NULL that the faulty one dereferenced.
 
@@ -137,19 +121,29 @@ class Blame:
         careful = 1 - faulty
         if not trial.machines[careful].nulls_seen:
             return False
+        if repaired := self._without_the_null(trial, faulty):
+            before, after = trial.machines[careful], self._alone(careful, repaired)
+            return not after or (after.nulls_seen, after.path) != (before.nulls_seen, before.path)
+        return True
+
+    def _without_the_null(self, trial: Runs, faulty: int) -> Case | None:
         fresh = Ref(trial.case.unused_object())
         repairs: list[dict[Key, Value]] = [
             {key: fresh if key[0] != "fails" else 0}
             for key, (ctype, value, _) in trial.case.answers.items()
             if (isinstance(ctype, Pointer) and not value) or (key[0] == "fails" and value)
         ]
-        for repair in reversed(repairs[-_MOST_REPAIRS:]):
-            if _goes_on(trial.machines[faulty], self._alone(faulty, trial.case.changing(repair))):
-                before = trial.machines[careful]
-                after = self._alone(careful, trial.case.changing(repair))
-                same = after and (after.nulls_seen, after.path) == (before.nulls_seen, before.path)
-                return not same
-        return True
+        cases = map(trial.case.changing, reversed(repairs[-_MOST_REPAIRS:]))
+        machine = trial.machines[faulty]
+        return next((case for case in cases if _goes_on(machine, self._alone(faulty, case))), None)
+
+    def usual_run(self, trial: Runs) -> Machine | None:
+        """New's clean run without the NULL that old dereferenced and that new tests for."""
+        old, new = trial.machines
+        if new.nulls_seen <= old.nulls_seen or not (case := self._without_the_null(trial, _OLD)):
+            return None
+        usual = self._alone(_NEW, case)
+        return usual if usual and not usual.failure else None
 
 
 def _oddities(trial: Runs, vouched: int) -> list[tuple[str, dict[Key, Value]]]:

@@ -42,9 +42,11 @@ Key: TypeAlias = tuple[Any, ...]
 ("writes", callee, ordinal, position)   whether a call writes through an argument, or to GLOBALS
 ("fails", ordinal)                      whether an allocation fails, from 0
 ("device", ordinal)                     a volatile read of a fixed address
+("asserts off",)                        whether the build leaves out asserts with side effects
 """
 
 GLOBALS = -1
+WITHOUT_ASSERTS: Key = ("asserts off",)
 FLAG = Scalar("_Bool", U8, 1, 1)
 DEFAULT_STEPS = 600
 

@@ -42,7 +42,7 @@ class Sight(NamedTuple):
 
 
 class Difference(NamedTuple):
-    kind: Literal["value", "event", "halt", "freed", "leak", "footprint", "ensures"]
+    kind: Literal["value", "event", "halt", "freed", "leak", "lock", "footprint", "ensures"]
     event: int | None = None
     """The index of the event at which it shows; None at the end."""
     sights: tuple[Sight, ...] = ()
@@ -298,9 +298,9 @@ def _counterpart(ctype: Scalar | Pointer, theirs: _Place, at: int) -> Scalar | P
 
 
 def event_differences(old: Machine, new: Machine) -> list[Difference]:
-    """At the first events that differ. If new faulted, only as far as it got."""
+    """At the first events that differ. If new faulted, or a run was cut, only as far as it got."""
     for index, (a, b) in enumerate(zip_longest(old.events, new.events)):
-        if b is None and new.failure:
+        if (b is None and (new.failure or new.is_cut)) or (a is None and old.is_cut):
             break
         if a is None or b is None or a.callee != b.callee or len(a.types) != len(b.types):
             return [Difference("event", index)]

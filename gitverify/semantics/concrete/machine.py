@@ -12,7 +12,7 @@ from gitverify.errors import Unsupported
 from gitverify.ir.ctype import BYTE, VOID, Array, Leaf, Pointer, Scalar, Signature
 from gitverify.ir.graph import Edge, Fault, Function, Local
 from gitverify.ir.problem import Run
-from gitverify.ir.program import ERRNO, NONDET, PRINTERS, Image
+from gitverify.ir.program import ERRNO, NONDET, PRINTERS, SETJMPS, Image
 from gitverify.ir.sorts import POINTER, Sort
 from gitverify.ir.terms import Term, address_of
 from gitverify.semantics.concrete.blocks import (
@@ -24,7 +24,15 @@ from gitverify.semantics.concrete.blocks import (
     Source,
     codec,
 )
-from gitverify.semantics.concrete.case import FLAG, GLOBALS, Abandoned, Output, Target, TooLong
+from gitverify.semantics.concrete.case import (
+    FLAG,
+    GLOBALS,
+    WITHOUT_ASSERTS,
+    Abandoned,
+    Output,
+    Target,
+    TooLong,
+)
 from gitverify.semantics.concrete.inputs import Inputs
 from gitverify.semantics.concrete.layout import element, is_bytes
 from gitverify.semantics.concrete.linking import Callee, Links
@@ -39,7 +47,6 @@ _WATCHED_STEPS = 300
 _WIDEST_INTEGER = 4096
 _SLOT_SIZE = 8
 _FIRST_DEVICE_ADDRESS = 4096
-_RETURN_TWICE = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"}
 
 
 class Event(NamedTuple):
@@ -85,13 +92,19 @@ class Machine(Memory):
         self.results: tuple[Any, ...] | None = None
         self.failure: Failure | None = None
         self.halted = False
+        self.stop: Failure | None = None
+        """The failed assert, or the endless loop, that turned out to be behaviour."""
+        self.is_cut = False
+        """Whether it was left while it still ran."""
+        self.cycle: list[Edge] = []
+        """One turn of the loop that it is stuck in, without its callees."""
         self.used_device = False
         self.rewritten: tuple[Target, int, int] | None = None
         self._addresses: dict[str, int] = {}
         self._exported: list[Block] = []
         self._ordinals: dict[Target, int] = {}
         self._calls = 0
-        self._watched: dict[object, tuple[FrameType, object]] = {}
+        self._watched: dict[object, tuple[FrameType, object, int]] = {}
         self._overruns = 0
 
     def start(self, run: Run, symbols: tuple[Term, ...], values: Sequence[Any]) -> None:
@@ -141,6 +154,9 @@ class Machine(Memory):
     def no_result(self) -> NoReturn:
         raise Faulted(Fault.UNINITIALISED)
 
+    def asserts_are_off(self) -> bool:
+        return bool(self.inputs.ask(Question(WITHOUT_ASSERTS, FLAG, 0)))
+
     def saw_null(self) -> bool:
         self.nulls_seen += 1
         return True
@@ -159,17 +175,19 @@ class Machine(Memory):
         registers = repr([value for name, value in frame.f_locals.items() if name[0] == "r"])
         key = frame.f_code if loop is None else frame, loop, registers
         if key not in self._watched:
-            self._watched[key] = frame, None
+            self._watched[key] = frame, None, 0
             return
-        earlier, remembered = self._watched[key]
+        earlier, remembered, since = self._watched[key]
         contents = [
             (bytes(block.data), bytes(block.state), block.freed, dict(block.unbounded))
             for block in self.blocks.values()
         ]
         state = len(self.events), self.allocations, contents
         if state == remembered and _is_active(earlier, frame):
+            turn = [STRETCHES[number] for number in self.path[since:] if loop is not None]
+            self.cycle = [e for own, edges in turn if own is turn[-1].function for e in edges]
             raise Faulted(Fault.ENDLESS)
-        self._watched[key] = frame, state
+        self._watched[key] = frame, state, len(self.path)
 
     def address(self, key: str) -> int:
         if key not in self._addresses:
@@ -252,8 +270,7 @@ class Machine(Memory):
             if isinstance(ctype, Pointer)
         ]
         for _, value, _ in pointers:
-            if (block := self.find(value)) and block.freed:
-                raise Faulted(Fault.USE_AFTER_FREE, block=block)
+            self.undangling(value)
         is_aloof = callee in PRINTERS or str(callee).startswith(NONDET)
         exported = [b for b in self._exported if not is_aloof or b.name == ERRNO]
         roots = [value for _, value, _ in pointers] + [block.base for block in exported]
@@ -291,7 +308,7 @@ class Machine(Memory):
         return results
 
     def _result(self, callee: Target, ordinal: int, index: int, leaf: Leaf) -> Any:
-        if callee in _RETURN_TWICE:
+        if callee in SETJMPS:
             return 0  # Only a jump back, which no run makes, gives anything else.
         key = "result", callee, ordinal, index
         value = self.inputs.ask(Question(key, leaf.type, call=self._calls))

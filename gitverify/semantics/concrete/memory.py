@@ -71,6 +71,8 @@ class Memory:
         self.limit = limit
         """How long the path may grow."""
         self._locals = 0
+        self._departed: set[int] = set()
+        """The slots of the locals of functions that have returned."""
 
     def named_block(self, target: Target) -> Block:
         """The untouched block for an input object."""
@@ -89,8 +91,17 @@ class Memory:
     def fail(self, fault: Fault, text: str = "") -> NoReturn:
         raise Faulted(fault, text)
 
-    def _block(self, address: int) -> Block:
+    def undangling(self, address: int) -> Block | None:
+        """As `find`, but an object whose life has ended is a fault."""
         block = self.find(address)
+        if block and block.freed and block.kind != "local":
+            raise Faulted(Fault.USE_AFTER_FREE, block=block)
+        if (block and block.freed) or address >> SLOT_BITS in self._departed:
+            raise Faulted(Fault.USE_AFTER_SCOPE, block=block)
+        return block
+
+    def _block(self, address: int) -> Block:
+        block = self.undangling(address)
         if block is None:
             raise Faulted(Fault.NULL if abs(I64.wrap(address)) < _NEAR_NULL else Fault.INVALID)
         return block
@@ -98,8 +109,6 @@ class Memory:
     def reach(self, address: int, size: int, writing: bool = False) -> Block:
         """The block that holds a range of bytes."""
         block = self._block(address)
-        if block.freed:
-            raise Faulted(Fault.USE_AFTER_FREE, block=block)
         if block.kind == "function" or (writing and not block.writable):
             raise Faulted(Fault.INVALID, block=block)
         if address < block.start or address + size > block.start + len(block.data):
@@ -306,11 +315,18 @@ class Memory:
         return block.base
 
     def declare(self, address: int, size: int) -> None:
-        self.blocks[address >> SLOT_BITS].reset(size, self.inputs.garbage, UNDEFINED)
+        block = self.blocks[address >> SLOT_BITS]
+        block.reset(size, self.inputs.garbage, UNDEFINED)
+        block.freed = False
+
+    def expire(self, address: int) -> None:
+        self.declare(address, 0)
+        self.blocks[address >> SLOT_BITS].freed = True
 
     def leave(self, *addresses: int) -> None:
         for address in addresses:
             del self.blocks[address >> SLOT_BITS]
+            self._departed.add(address >> SLOT_BITS)
 
     def allocate(self, size: int, replaces: int = 0) -> int:
         previous = self._freeable(replaces) if replaces else None
@@ -341,7 +357,7 @@ class Memory:
 
     def _freeable(self, address: int) -> Block:
         block = self.find(address)
-        if block and block.freed:
+        if block and block.freed and block.kind != "local":
             raise Faulted(Fault.DOUBLE_FREE, block=block)
         if block and block.kind == "heap" and address == block.base:
             return block

@@ -17,6 +17,7 @@ from gitverify.errors import Unsupported
 from gitverify.ir import concrete
 from gitverify.ir.ctype import leaves
 from gitverify.ir.graph import (
+    ASSERTS_OFF,
     ENTRY,
     EXIT,
     HALT,
@@ -29,6 +30,7 @@ from gitverify.ir.graph import (
     Copy,
     Declare,
     Edge,
+    Expire,
     Fault,
     Fill,
     Free,
@@ -183,6 +185,9 @@ class _FunctionWriter(_Writer):
         self.stretch: list[Edge] = []
         self.codecs: dict[Access, str] = {}
 
+    def _atom(self, term: Term) -> str:
+        return "m.asserts_are_off()" if term is ASSERTS_OFF else super()._atom(term)
+
     def translate(self) -> Callable[..., Any]:
         function = self.function
         bodies = []
@@ -334,7 +339,7 @@ class _FunctionWriter(_Writer):
                 self.emit(self._access("store", action.access, action.value, listed))
             case Allocate():
                 self.emit(f"{targets[0]}=m.allocate({listed})")
-            case Copy() | Fill() | Declare() | Free():
+            case Copy() | Fill() | Declare() | Expire() | Free():
                 self.emit(f"m.{type(action).__name__.lower()}({listed})")
             case Call():
                 site = self.constant(Site(action, edge))

@@ -10,9 +10,16 @@ from gitverify.ir.ctype import Record
 from gitverify.ir.graph import Fault
 from gitverify.ir.problem import Problem, Run, result
 from gitverify.ir.sorts import POINTER
+from gitverify.semantics.concrete import endings
 from gitverify.semantics.concrete.blame import Blame
 from gitverify.semantics.concrete.blocks import Block, Garbage
-from gitverify.semantics.concrete.case import DEFAULT_STEPS, Abandoned, Case, TooLong
+from gitverify.semantics.concrete.case import (
+    DEFAULT_STEPS,
+    WITHOUT_ASSERTS,
+    Abandoned,
+    Case,
+    TooLong,
+)
 from gitverify.semantics.concrete.compare import (
     Comparison,
     Difference,
@@ -20,12 +27,13 @@ from gitverify.semantics.concrete.compare import (
     event_differences,
     lost_blocks,
 )
-from gitverify.semantics.concrete.footprint import excess, extents
+from gitverify.semantics.concrete.footprint import Extents, excess, extents
 from gitverify.semantics.concrete.inputs import Inputs
 from gitverify.semantics.concrete.linking import Links
 from gitverify.semantics.concrete.machine import Failure, Machine
 from gitverify.semantics.concrete.oracle import Oracle, Question, simplest
 from gitverify.semantics.concrete.translate import evaluator
+from gitverify.semantics.observation import Asserts
 from gitverify.verdict import Verdict
 
 NOTHING, WEAK, CLEAR, GRAVE = range(4)
@@ -51,7 +59,10 @@ class Trial(NamedTuple):
 
     @property
     def failure(self) -> Failure | None:
-        return next((m.failure for m in self.machines if m.failure), None)
+        """Of two, the one that the verdict is about."""
+        blames_new = self.verdict in (Verdict.CHANGED, Verdict.REGRESSION)
+        machines = self.machines[-1:] if blames_new else self.machines
+        return next((m.failure for m in machines if m.failure), None)
 
     @property
     def rank(self) -> int:
@@ -100,11 +111,13 @@ class Interpreter:
                 return trial
             if not self.problem.refinement:
                 return self._property(trial, values)
-            old = self._run(self.problem.runs[0], trial, values, case.steps)
-            if old.failure:
-                return self._mend(trial, values) if mending else trial
-            trial = trial._replace(clean=True)
-            return trial if mending else self._refinement(trial, values)
+            old = self._watch(0, trial, values, case.steps)
+            if endings.may_be_meant_to_spin(old):
+                endings.take_as_stop(old)
+            trial = trial._replace(clean=not (old.failure or old.is_cut), too_long=old.is_cut)
+            if old.failure and not (mending or _is_worth_following(old)):
+                return trial
+            return trial if mending and not old.failure else self._pair(trial, values, mending)
         except TooLong:
             return trial._replace(too_long=True)
         except Abandoned:
@@ -131,6 +144,16 @@ class Interpreter:
         machine.start(run, self._symbols, values)
         return machine
 
+    def _watch(self, side: int, trial: Trial, values: list[Any], limit: int) -> Machine:
+        """A run that makes events may be meant to be endless, so those that it made count."""
+        try:
+            self._run(self.problem.runs[side], trial, values, limit)
+        except TooLong:
+            if not trial.machines[side].events:
+                raise
+            trial.machines[side].is_cut = True
+        return trial.machines[side]
+
     def _admits(self, run: Run, trial: Trial, values: list[Any]) -> bool:
         machine = self._run(run, trial, values, trial.case.steps)
         if not machine.results or not machine.results[0]:
@@ -154,25 +177,66 @@ class Interpreter:
         broken = [Difference("ensures")]
         return trial._replace(clean=True, verdict=Verdict.CHANGED, differences=broken)
 
-    def _mend(self, trial: Trial, values: list[Any]) -> Trial:
-        failure = trial.machines[0].failure
-        assert failure
-        if not self._blame.can_be_mended(trial, failure):
-            return trial
-        new = self._run(self.problem.runs[1], trial, values, 4 * trial.case.steps)
-        if new.failure or not self._blame.is_mended(trial, failure):
-            return trial
-        return trial._replace(verdict=Verdict.FIXED)
-
-    def _refinement(self, trial: Trial, values: list[Any]) -> Trial:
+    def _pair(self, trial: Trial, values: list[Any], mending: bool) -> Trial:
+        """Run new after old, and judge."""
         old, vouched = trial.machines[0], len(trial.case.answers)
         needed = extents([old, *trial.granted], self.problem.runs[0].function)
-        limit = DEFAULT_STEPS + 8 * (len(old.path) + trial.case.steps - old.limit)
-        new = self._run(self.problem.runs[1], trial, values, max(limit, trial.case.steps))
-        if new.failure and new.failure.fault is Fault.ASSUMPTION:
-            return trial
-        if _hides_a_new_layout(old, new):
-            return trial
+        alone = trial._replace(machines=[old]) if old.failure or old.is_cut else trial
+        spent = len(old.path) + trial.case.steps - old.limit
+        limit = DEFAULT_STEPS + (1 if old.is_cut else 8) * spent
+        try:
+            new = self._watch(1, trial, values, max(limit, trial.case.steps * (1 + 3 * mending)))
+        except (Abandoned, Unsupported):
+            if alone is trial:
+                raise
+            return alone
+        if endings.failed(new, Fault.ASSUMPTION) or _hides_a_new_layout(old, new):
+            return alone
+        if _is_without_asserts(trial) and not self._asserts(trial).may_be_off:
+            return alone._replace(clean=False)
+        self._note_stops(trial)
+        if old.failure and (index := endings.unmade_call(old, new)) is not None:
+            endings.end_at(old, index)
+        elif old.failure:
+            return self._after_a_fault(trial, mending) or alone
+        found = self._refinement(trial, values, vouched, needed)
+        if found.verdict:
+            return found._replace(clean=True, too_long=False)
+        return alone._replace(too_long=True) if old.is_cut or new.is_cut else found
+
+    def _asserts(self, trial: Trial) -> Asserts:
+        return endings.asserts_of(self.problem, trial.machines)
+
+    def _note_stops(self, trial: Trial) -> None:
+        old, new = trial.machines
+        if old.failure and old.failure.fault is Fault.ASSERT:
+            if self._asserts(trial).are_shared(old.failure.text):
+                return
+            endings.take_as_stop(old)
+        if endings.is_parked(new) or (old.stop and endings.failed(new, old.stop.fault)):
+            endings.take_as_stop(new)
+
+    def _after_a_fault(self, trial: Trial, mending: bool) -> Trial | None:
+        """New may differ here, but what it adds for a NULL must not have faults of its own."""
+        old, new = trial.machines
+        assert old.failure
+        if new.is_cut:
+            return None
+        if old.failure.fault is Fault.NULL and (usual := self._blame.usual_run(trial)):
+            if new.failure and new.failure.fault in (Fault.DOUBLE_FREE, Fault.USE_AFTER_FREE):
+                return trial._replace(verdict=Verdict.REGRESSION)
+            if new.results is not None and (kept := _kept(new, usual)):
+                return trial._replace(verdict=Verdict.CHANGED, differences=[kept])
+        is_fix = mending and not new.failure and self._blame.can_be_mended(old.failure)
+        is_fix = is_fix and self._blame.is_mended(trial, old.failure)
+        return trial._replace(verdict=Verdict.FIXED) if is_fix else None
+
+    def _refinement(self, trial: Trial, values: list[Any], vouched: int, needed: Extents) -> Trial:
+        old, new = trial.machines
+        if old.is_cut and new.failure:
+            if len(new.events) >= len(old.events):
+                return trial  # Old may be about to fault too.
+            del old.events[len(new.events) + 1 :]
         if new.failure and self._blame.is_grave(trial, new.failure):
             excuse = self._blame.excuse(trial, vouched)
             return trial._replace(
@@ -180,7 +244,10 @@ class Interpreter:
             )
         beyond = excess(needed, old, new)
         found = event_differences(old, new)
-        if not found and not new.failure:
+        for machine in (old, new):
+            if found and machine.is_cut:
+                del machine.events[(found[0].event or 0) + 1 :]
+        if not (found or new.failure or old.is_cut or new.is_cut):
             found = self._final_differences(old, new, values) or beyond
         if found or new.failure:
             return trial._replace(verdict=Verdict.CHANGED, differences=found)
@@ -188,7 +255,8 @@ class Interpreter:
 
     def _final_differences(self, old: Machine, new: Machine, values: list[Any]) -> list[Difference]:
         if old.halted or new.halted:
-            return [Difference("halt")] if old.halted != new.halted else []
+            is_alike = old.halted == new.halted and endings.spins(old) == endings.spins(new)
+            return [] if is_alike else [Difference("halt")]
         outputs = [run.function.results for run in self.problem.runs]
         if old.results and new.results is None:
             new.failure = Failure(Fault.UNINITIALISED, None)
@@ -232,6 +300,27 @@ class Interpreter:
             return self._run(self.problem.runs[side], trial, values, 4 * case.steps)
         except (Abandoned, Unsupported):
             return None
+
+
+def _is_worth_following(old: Machine) -> bool:
+    """Whether new could be found at fault on an input on which old failed."""
+    is_open = endings.failed(old, Fault.ASSERT) or (
+        endings.failed(old, Fault.NULL) and old.allocations
+    )
+    return bool(old.events or is_open) and not endings.failed(old, Fault.ASSUMPTION)
+
+
+def _is_without_asserts(trial: Trial) -> bool:
+    answer = trial.case.answers.get(WITHOUT_ASSERTS)
+    return bool(answer and answer.value)
+
+
+def _kept(new: Machine, usual: Machine) -> Difference | None:
+    """A lock or a block that a run holds on to, unlike the `usual` one."""
+    if release := endings.kept_lock(new, usual):
+        return Difference("lock", target=release)
+    lost = lost_blocks(new)
+    return Difference("leak", amounts=(0, lost)) if lost and not lost_blocks(usual) else None
 
 
 def _hides_a_new_layout(old: Machine, new: Machine) -> bool:

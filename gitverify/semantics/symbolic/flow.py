@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from gitverify.analysis.assertions import assertions
 from gitverify.analysis.effects import Effect, Effects
 from gitverify.analysis.liveness import registers_in, solve_liveness
-from gitverify.analysis.loops import Region, nest
+from gitverify.analysis.loops import Region, has_constant_condition, nest
 from gitverify.analysis.needs import needed_pointers
 from gitverify.ir import memory
-from gitverify.ir.graph import EXIT, HALT, Call, Function
+from gitverify.ir.graph import ASSERTS_OFF, EXIT, HALT, Call, Function
 from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import Image
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import BOOL, POINTER
-from gitverify.ir.terms import NULL, Term, apply, by_age, ite, var
+from gitverify.ir.terms import FALSE, NULL, Term, apply, by_age, ite, var
 from gitverify.semantics.symbolic.fusion import fuse_first_pair
 from gitverify.semantics.symbolic.inline import Flat, Policy, flatten, mentioned_objects
 from gitverify.semantics.symbolic.objects import Objects
+from gitverify.semantics.symbolic.reading import Reading, reading_of, readings_of
 from gitverify.semantics.symbolic.steps import (
     EVENTS,
     HEAP,
@@ -34,9 +36,8 @@ _MOST_TARGETS = 12
 
 class Flow:
     def __init__(
-        self, run: Run, flat: Flat, objects: Objects, effects: Effects, is_clean: bool = False
+        self, run: Run, flat: Flat, objects: Objects, effects: Effects, reading: Reading
     ) -> None:
-        """`is_clean` says that the run's checks will be facts, so that more of them help."""
         self.run = run
         self.function = flat
         self.objects = objects
@@ -46,10 +47,16 @@ class Flow:
             return Effect.EXTERNAL if key in flat.bodiless else effects.of(key)
 
         def needs(call: Call) -> Sequence[Term]:
-            return needed_pointers(run.program, call) if is_clean else ()
+            return needed_pointers(run.program, call) if reading.is_clean else ()
+
+        def may_stop(key: str) -> bool:
+            body = effects.body(key) if reading.callees_stop else None
+            return bool(body and assertions(body, effects.body))
 
         shared = [term for term in mentioned_objects(flat) if term not in flat.locals]
-        translator = Translator(flat, {t: objects.resolve(t.value) for t in shared}, effect, needs)
+        resolved = {term: objects.resolve(term.value) for term in shared}
+        resolved |= {} if reading.asserts_may_be_off else {ASSERTS_OFF: FALSE}
+        translator = Translator(flat, resolved, effect, needs, may_stop, reading)
         self.escaping = translator.escaping
         repeating = set().union(*[loop.nodes for loop in self.root.loops.values()])
         self.steps: list[list[Step]] = [
@@ -69,11 +76,18 @@ class Flow:
         updates = (u for node in loop.nodes for step in self.steps[node] for u in step.updates)
         return sorted({register for register, _ in updates} & self.live[loop.head], key=by_age)
 
+    def may_be_endless(self, loop: Region) -> bool:
+        """Whether a run that never leaves the loop is behaviour, and not a fault."""
+        makes_events = EVENTS in self.modified(loop)
+        return makes_events or has_constant_condition(self.function, loop)
+
     def place(self, loop: Region) -> tuple[str, int]:
         return self.steps[loop.head][0][-2:]
 
 
 def _needs(step: Step, after: frozenset[Term]) -> frozenset[Term]:
+    # The events count even where no end can be reached.
+    after = after if EVENTS in after else after | {EVENTS}
     read = [step.condition, *[value for register, value in step.updates if register in after]]
     for check in step.checks:
         read += (
@@ -88,9 +102,15 @@ def prepare(
 ) -> list[Flow]:
     """A flow for each of the problem's preconditions, then for each of its runs."""
     runs = (*problem.requires, *problem.runs)
-    flows = [
-        _prepare_run(problem, index, run, policy, effects, devirtualise)
+    flats = [
+        _flattened(problem, index, run, policy, devirtualise)
         for index, (run, policy) in enumerate(zip(runs, policies, strict=True))
+    ]
+    readings = list(map(reading_of, flats[: -2 if problem.refinement else None]))
+    readings += readings_of(flats[-2], flats[-1], effects) if problem.refinement else ()
+    flows = [
+        Flow(run, flat, _objects(problem, index, run, flat, effects), effects, reading)
+        for index, (run, flat, reading) in enumerate(zip(runs, flats, readings, strict=True))
     ]
     _apply_initialisers(flows)
     if problem.refinement:
@@ -101,9 +121,7 @@ def prepare(
     return flows
 
 
-def _prepare_run(
-    problem: Problem, index: int, run: Run, policy: Policy, effects: Effects, devirtualise: bool
-) -> Flow:
+def _flattened(problem: Problem, index: int, run: Run, policy: Policy, devirtualise: bool) -> Flat:
     flat = flatten(run.program, run.function, policy)
     if devirtualise and any(a.callee.op != "object" for a in _calls(flat)):
         survey = Objects(run.program, index, problem.differs)
@@ -114,6 +132,10 @@ def _prepare_run(
         flat = flatten(run.program, run.function, policy._replace(targets=targets))
     if policy.fuses:
         fuse_first_pair(flat)
+    return flat
+
+
+def _objects(problem: Problem, index: int, run: Run, flat: Flat, effects: Effects) -> Objects:
     # A changed function's address is harmless unless something opaque could call it.
     may_call_back = problem.is_part or any(
         call.callee.op != "object" or effects.of(call.callee.value) >= Effect.ANYTHING
@@ -124,8 +146,7 @@ def _prepare_run(
         is_function = run.program.variable(key) is None
         return (may_call_back or not is_function) and problem.differs(key)
 
-    is_clean = problem.refinement and index == len(problem.requires)
-    return Flow(run, flat, Objects(run.program, index, distinct), effects, is_clean)
+    return Objects(run.program, index, distinct)
 
 
 def _calls(function: Function) -> list[Call]:

@@ -12,6 +12,7 @@ from gitverify.ir.graph import (
     ENTRY,
     EXIT,
     HALT,
+    MAY_BE_ENDLESS,
     ORDER_PREFIX,
     Access,
     Action,
@@ -21,6 +22,7 @@ from gitverify.ir.graph import (
     Check,
     Declare,
     Edge,
+    Expire,
     Fault,
     Function,
     Local,
@@ -30,7 +32,7 @@ from gitverify.ir.graph import (
 )
 from gitverify.ir.integers import eq, offset
 from gitverify.ir.problem import converted
-from gitverify.ir.program import Program
+from gitverify.ir.program import LIBC_PREFIX, Program
 from gitverify.ir.rewrite import Substitution, map_action
 from gitverify.ir.sorts import U64
 from gitverify.ir.terms import FALSE, TRUE, Term, address_of, and_, const, not_, subterms, var
@@ -115,7 +117,9 @@ class _Inliner:
         for source, edges in zip(nodes, function.edges, strict=True):
             for edge in edges:
                 action = edge.action
-                if len(frame.stack) > 1:
+                if action == MAY_BE_ENDLESS and function.key.startswith(LIBC_PREFIX):
+                    action = Assume(TRUE)
+                elif len(frame.stack) > 1:
                     action = map_action(action, frame.rename, frame.rename)
                 copy = edge._replace(action=action, target=nodes[edge.target])
                 if isinstance(action, Call):
@@ -143,6 +147,7 @@ class _Inliner:
             wanted = len(caller.stack) <= policy.levels or policy.prefers(key)
             wanted = wanted and len(self.flat.edges) < policy.room
             callee = self._lowered(key) if wanted and (loops or nested < policy.depth) else None
+            callee = None if callee and callee.is_weak else callee
         else:
             callee = self._program.function(key)
             self.flat.bodiless |= set() if callee else {key}
@@ -198,6 +203,7 @@ class _Inliner:
             after.append(
                 Assign(target, value if value.sort is target.sort else converted(value, received))
             )
+        after += [Expire(rename(local)) for local in callee.locals]
         finish = self.flat.new_node()
         self._chain(source, before, edge, frame.start)
         self._chain(finish, after, edge, edge.target)

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from gitverify.analysis.lifetimes import outlived
 from gitverify.errors import Unsupported
 from gitverify.ir import memory
 from gitverify.ir.ctype import Leaf, leaves
 from gitverify.ir.graph import (
+    ASSERTS_OFF,
     ENTRY,
     Action,
     Assign,
@@ -19,6 +21,7 @@ from gitverify.ir.graph import (
     Copy,
     Declare,
     Edge,
+    Expire,
     Fault,
     Fill,
     Function,
@@ -68,7 +71,7 @@ def _fixed_pointers(flat: Function) -> Substitution:
             if register.sort is POINTER:
                 value = action.value if isinstance(action, Assign) else None
                 values.setdefault(register, set()).add(value)
-    fixed: dict[Term, Term] = {}
+    fixed = {ASSERTS_OFF: FALSE}
     while True:
         resolve, known = Substitution(fixed), len(fixed)
         for register, given in values.items():
@@ -84,6 +87,8 @@ class _Promotion:
         self._program, self._flat = program, flat
         self._cells: dict[Term, list[_Cell]] = {}
         self._at = flat.edges[ENTRY][0]
+        if outlived(flat):
+            raise self._unsupported("a pointer that may outlive the local that it points to")
         resolve = _fixed_pointers(flat)
         for edges in flat.edges[:]:
             for index, edge in enumerate(edges):
@@ -127,6 +132,8 @@ class _Promotion:
         elif isinstance(action, Declare):
             for cell in self._cells_of(action.local):
                 yield from _put(cell, const(0, cell.register.sort), FALSE)
+        elif isinstance(action, Expire):
+            return
         elif isinstance(action, Fill) and action.byte.op == "const" and not action.byte.value:
             for cell in self._covered(action.destination, action.size):
                 yield from _put(cell, const(0, cell.register.sort), TRUE)

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
+from gitverify.analysis.assertions import is_abort, is_assert
 from gitverify.analysis.effects import Effect
 from gitverify.analysis.escape import Locals
 from gitverify.errors import Unsupported
@@ -26,6 +27,7 @@ from gitverify.ir.graph import (
     Copy,
     Declare,
     Edge,
+    Expire,
     Fault,
     Fill,
     Free,
@@ -36,18 +38,24 @@ from gitverify.ir.graph import (
 from gitverify.ir.integers import ALLOCATION, add, cast, eq, le, offset, split, sub
 from gitverify.ir.program import ERRNO, NONDET, PRINTERS, STRING_PREFIX
 from gitverify.ir.rewrite import Substitution, map_action
-from gitverify.ir.sorts import BOOL, MEMORY, POINTER, U8, U64, WORLD, Sort, integer
-from gitverify.ir.terms import NULL, TRUE, Term, and_, apply, const, ite, not_, or_, var
+from gitverify.ir.sorts import BOOL, I32, MEMORY, POINTER, U8, U64, WORLD, Sort, integer
+from gitverify.ir.terms import NULL, TRUE, Term, and_, apply, conjuncts, const, ite, not_, or_, var
+from gitverify.semantics.symbolic.reading import Reading
 
 SHARED, HEAP, EVENTS = var("$memory", MEMORY), var("$heap", MEMORY), var("$world", WORLD)
 INITIAL_STATE = {SHARED: memory.INITIAL, HEAP: var("heap", MEMORY), EVENTS: var("world", WORLD)}
 ALLOCATION_SUCCEEDS = "allocation succeeds"
 APART = "apart"
 """Stands for `validity.apart` until the pointers are known."""
+CALLS_RETURN = var("every call returns", BOOL)
+_RETURNS = "returns"
 GARBAGE = var("garbage", MEMORY)
 _NO, _YES = const(0, U8), const(1, U8)
 _EVERYTHING = const(1 << 48, U64)
+_ERRNO = memory.placed(ERRNO, const(I32.size, U64))
 _FORMAT_POSITIONS = {"printf": 0, "fprintf": 1}
+_FLUSHERS = {"fflush"}
+"""On a stream from `open_memstream`, these write the program's variables."""
 _COUNT_OR_ERRNO = re.compile(r"%[^a-zA-Z%]*[hlLqjzt]*[nm]")
 
 Update = tuple[Term, Term]
@@ -89,7 +97,8 @@ def memory_after(call: Term) -> Term:
 class Translator:
     """Turns a flat graph's edges into steps.
 
-    `resolved` gives each global object's term, and `needs` the arguments that must not be NULL.
+    `resolved` gives each global object's term, `needs` the arguments that must not be NULL, and
+    `may_stop` whether a callee that is no event has an assert that counts as a stop.
     """
 
     def __init__(
@@ -98,11 +107,15 @@ class Translator:
         resolved: Mapping[Term, Term],
         effect: Callable[[str], Effect],
         needs: Callable[[Call], Sequence[Term]],
+        may_stop: Callable[[str], bool],
+        reading: Reading,
     ) -> None:
+        self._may_stop = may_stop
+        self._reading = reading
         self._needs = needs
         self._locals = Locals(function)
         self._effect = effect
-        self._printers = () if any(term.value == ERRNO for term in resolved) else PRINTERS
+        self._printers = () if reading.minds_errno else PRINTERS - _FLUSHERS
         self._sizes: dict[Term, Term] = {}
         self._initialised: set[Term] = set()
         for edges in function.edges:
@@ -133,13 +146,30 @@ class Translator:
         action = edge.action
         if isinstance(action, Declare):
             return [blank._replace(updates=self._declare(action, repeats, edge))]
+        if isinstance(action, Expire):
+            return [blank._replace(updates=self._expire(action.local))]
         if isinstance(action, Call):
             return self._call(action, blank)
         if isinstance(action, Assume):
             return [blank._replace(condition=self._resolve(action.condition))]
+        if isinstance(action, Check) and self._is_stop(action):
+            passes = self._resolve(action.condition)
+            stop = blank._replace(condition=not_(passes), target=HALT)
+            return [blank._replace(condition=passes), stop]
         checks: list[Check | Reach] = []
         updates = self._effects(action, checks)
         return [blank._replace(checks=tuple(checks), updates=tuple(updates))]
+
+    def _is_stop(self, check: Check) -> bool:
+        reading = self._reading
+        return reading.aborts_stop if is_abort(check) else is_assert(check) and reading.asserts_stop
+
+    def _expire(self, local: Term) -> tuple[Update, ...]:
+        """Where a pointer may dangle, this is an event, so that no access can cross it."""
+        if local not in self._locals.outlived:
+            return ()
+        event = apply("scope ends", WORLD, EVENTS, self._resolve(local), SHARED)
+        return (EVENTS, event), (SHARED, memory_after(event))
 
     def _declare(self, declare: Declare, repeats: bool, edge: Edge) -> tuple[Update, ...]:
         local, size = declare.local, self._sizes[declare.local]
@@ -183,7 +213,7 @@ class Translator:
                     checks.append(Check(is_set, Fault.UNINITIALISED))
                 if not access.volatile:
                     return [(target, value)]
-                event = apply("volatile read", WORLD, EVENTS, at, value)
+                event = apply("volatile read", WORLD, EVENTS, at, value, SHARED)
                 return [(target, call_result(event, 0, target.sort)), (EVENTS, event)]
             case Store(_, value, access), Store(address):
                 size = const(value.sort.size, U64)
@@ -193,7 +223,9 @@ class Translator:
                     ones = memory.repeated(_YES, integer(8 * value.sort.size, False))
                     updates.append((shadow, memory.store(shadow, at, ones)))
                 if access.volatile:
-                    updates.append((EVENTS, apply("volatile write", WORLD, EVENTS, at, value)))
+                    updates.append(
+                        (EVENTS, apply("volatile write", WORLD, EVENTS, at, value, SHARED))
+                    )
                 return updates
             case Fill(_, byte, size), Fill(address, _, count):
                 home, at, shadow = self._locate(Reach(address, count, True), checks)
@@ -214,7 +246,8 @@ class Translator:
                 checks.append(Reach(pointer, const(0, U64), frees=True))
                 return [(HEAP, _freed(HEAP, pointer))]
             case Allocate() as allocate, _:
-                return _allocate(allocate, checks)
+                updates = _allocate(allocate, checks)
+                return _setting_errno(updates) if self._reading.minds_errno else updates
         raise AssertionError(action)
 
     def _call(self, original: Call, blank: Step) -> list[Step]:
@@ -242,16 +275,22 @@ class Translator:
         clean = [Check(not_(eq(pointer, NULL)), Fault.NULL) for pointer in needed]
         clean.append(Check(apply("is clean", BOOL, call), Fault.INVALID))
         step = blank._replace(updates=tuple(updates), checks=tuple(clean))
-        match effect:
-            case Effect.EXTERNAL:
-                return [step._replace(checks=())]
-            case Effect.ANYTHING:
-                halts = apply("halts", BOOL, call)
-                halting = step._replace(condition=halts, target=HALT)
-                return [step._replace(condition=not_(halts)), halting]
-            case Effect.PURE | Effect.READS | Effect.WRITES:
-                return [step]
-        assert_never(effect)
+        if effect is Effect.EXTERNAL:
+            # A run in which it does not return just ends here: nothing is asked of that ending.
+            may_be_fatal = self._reading.calls_may_be_fatal and not callee.value.startswith(NONDET)
+            returns = or_(CALLS_RETURN, apply(_RETURNS, BOOL, call)) if may_be_fatal else TRUE
+            return [step._replace(condition=returns, checks=())]
+        if effect is Effect.ANYTHING or self._may_stop(callee.value):
+            halts = apply("halts", BOOL, call)
+            halting = step._replace(condition=halts, target=HALT)
+            return [step._replace(condition=not_(halts)), halting]
+        return [step]
+
+
+def if_calls_return(guard: Term) -> Term:
+    """A guard without the conjuncts which say that body-less calls returned."""
+    denied = not_(CALLS_RETURN)
+    return and_(*[c for c in conjuncts(guard) if denied not in conjuncts(not_(c))])
 
 
 def inside(place: Term, size: Term, extent: Term) -> Term:
@@ -301,3 +340,11 @@ def _allocate(allocate: Allocate, checks: list[Check | Reach]) -> list[Update]:
         moved = memory.copy(SHARED, block, size, SHARED, replaces)
         updates.append((SHARED, ite(and_(succeeds, not_(eq(replaces, NULL))), moved, SHARED)))
     return updates
+
+
+def _setting_errno(updates: list[Update]) -> list[Update]:
+    """Those of an allocation, which sets `errno` when it fails."""
+    succeeds = apply(ALLOCATION_SUCCEEDS, BOOL, allocations(HEAP))
+    failed = memory.store(SHARED, _ERRNO, apply("ENOMEM", I32))
+    values = dict(updates)
+    return list((values | {SHARED: ite(succeeds, values.get(SHARED, SHARED), failed)}).items())

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from gitverify.analysis.loops import Region
-from gitverify.ir.graph import Fault
+from gitverify.ir.graph import HALT, Fault
 from gitverify.ir.rewrite import rebuild
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, implies, ite, not_, or_
 from gitverify.semantics.symbolic.flow import Flow
@@ -107,7 +107,9 @@ class Walker:
         if node == self.region.head:
             self._again.append(state)
         else:
-            (self._arrivals if node in self.region.nodes else self._exits)[node].append(state)
+            # Steps lead to `HALT` where edges do not, so it has no place in the region's order.
+            is_inner = node in self.region.nodes and node != HALT
+            (self._arrivals if is_inner else self._exits)[node].append(state)
 
     def outcome(self) -> Outcome:
         live = self.flow.live
