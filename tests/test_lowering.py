@@ -144,7 +144,7 @@ def test_swapped_operands_do_not_share_an_order():
 
 
 @pytest.mark.parametrize(
-    ("body", "cause"),
+    ("body", "reason"),
     [
         ("x = x++;", "sequence point"),
         ("return x++ + x;", "sequence point"),

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from gitverify.c.attributes import pragmas_in
 from gitverify.c.tokens import (
     CONST_WORDS,
     TAG_WORDS,
@@ -63,10 +64,16 @@ class Declaration:
         """Whether it is a function definition."""
         self.pack = pack
         """The `#pragma pack` in force."""
+        self.pragmas: tuple[str, ...] = ()
+        """The others that bear on it, less the harmless."""
         self._outline = _outline(self.head, self.has_body)
 
     def __repr__(self) -> str:
         return f"<{', '.join(sorted(self.names))} at {self.file}:{self.line}>"
+
+    @property
+    def written(self) -> object:
+        return self.text, self.pack, self.pragmas
 
     @property
     def names(self) -> frozenset[str]:
@@ -114,8 +121,8 @@ class Declaration:
         if self.pack and ("struct" in words or "union" in words):
             words.append(f"#pack {self.pack}")
         if self.has_body and "#pragma" in self.text:
-            words += re.findall(r"#pragma\s+(?:pack|omp|STDC)\b.*", self.text)
-        return tuple(words)
+            words += re.findall(r"#pragma\s+pack\b.*", self.text) + pragmas_in(self.text)
+        return *words, *self.pragmas
 
     @cached_property
     def alias(self) -> str | None:

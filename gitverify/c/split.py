@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from gitverify.c.attributes import Pragmas
 from gitverify.c.declaration import Declaration
 from gitverify.c.tokens import (
     LITERAL,
@@ -34,6 +35,7 @@ class _Splitter:
         self.counted = 0  # The offset that `line` is true of.
         self.pack: int | None = None
         self.saved_packs: list[tuple[str, int | None]] = []
+        self.pragmas = Pragmas()
         self.found: list[tuple[int, Declaration]] = []
 
     def run(self) -> list[Declaration]:
@@ -41,9 +43,14 @@ class _Splitter:
         while first := _START.search(self.text, position):
             if first[0][0] == "#":
                 self._obey(first)
+                if not self.file.startswith("/"):
+                    self.pragmas.obey(first[0])
                 position = first.end()
             else:
                 position = self._take(first.start())
+        for name, pragmas in self.pragmas.naming.items():
+            for _, declaration in self.found:
+                declaration.pragmas += pragmas if name in declaration.names else ()
         return [declaration for _, declaration in self.found]
 
     def _take(self, start: int) -> int:
@@ -56,6 +63,7 @@ class _Splitter:
             start, file, line = head[0], head[1].file, head[1].line
         offset = body - start if body else 0
         self.found.append((start, Declaration(self.text[start:end], file, line, offset, pack)))
+        self.found[-1][1].pragmas = () if file.startswith("/") else self.pragmas.in_force
         return end
 
     def _find_end(self, start: int) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def symbol_in(unit: Unit | None, name: str) -> Symbol | None:
 
 def _differs(old: Unit, new: Unit, name: str) -> bool:
     before, after = old.declarations(name), new.declarations(name)
-    return [(d.text, d.pack) for d in before] != [(d.text, d.pack) for d in after]
+    return [d.written for d in before] != [d.written for d in after]
 
 
 def _may_mention(declaration: Declaration, names: Collection[str]) -> bool:

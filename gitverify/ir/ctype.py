@@ -68,6 +68,8 @@ class Record:
         self.fields: tuple[Field, ...] | None = None
         self.size = 0
         self.align = 1
+        self.is_fixed = False
+        """Whether its members correspond to another version's by offset, and not by name."""
 
     def __repr__(self) -> str:
         return self.name

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from gitverify.ir.ctype import CType, Pointer, Scalar, Signature
-from gitverify.ir.sorts import BOOL
+from gitverify.ir.sorts import BOOL, Sort
 from gitverify.ir.terms import TRUE, Term, subterms, var
 
 ENTRY, EXIT, HALT = 0, 1, 2
@@ -181,6 +181,13 @@ class Local(NamedTuple):
     type: CType
 
 
+class Traits(Protocol):
+    """What the source says of a function, and of what it uses, that no graph shows."""
+
+    def change_to(self, new: object) -> str | None:
+        """How the other version's differ, if they do."""
+
+
 class Function:
     def __init__(self, key: str, name: str, file: str, line: int, signature: Signature) -> None:
         self.key = key
@@ -196,6 +203,9 @@ class Function:
         self.rest: Term | None = None
         """If variadic: a register that points to the further arguments, in 8-byte slots."""
         self.locals: dict[Term, Local] = {}
+        self.traits: Traits | None = None
+        self.casts: frozenset[Sort] = frozenset()
+        """The sorts of the numbers to which it casts pointers to something else."""
         self.is_weak = False
         """Whether a program that links it may bring another body."""
 

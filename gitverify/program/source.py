@@ -14,6 +14,7 @@ from gitverify.c.libc import registry
 from gitverify.c.lowering import calls, functions, initialisers, literals
 from gitverify.c.lowering.scope import FileScope
 from gitverify.c.lowering.types import Target, Type, array_of
+from gitverify.c.traits import Traits
 from gitverify.errors import Unsupported, UsageError
 from gitverify.ir.graph import Function
 from gitverify.ir.program import ASM_PREFIX, ERRNO, LIBC_PREFIX, STRING_PREFIX, Excerpt, Variable
@@ -47,7 +48,7 @@ def _remembered(
 
 
 def _as_written(unit: Unit, declaration: Declaration) -> object:
-    return unit.path, declaration.file, declaration.line, declaration.text, declaration.pack
+    return unit.path, declaration.file, declaration.line, declaration.written
 
 
 def _split(key: str) -> tuple[str, str]:
@@ -184,6 +185,10 @@ class SourceProgram:
         self._journal.append(lambda other, scope: other.defines(scope, name) is answer)
         return answer
 
+    def may_define(self, file: FileScope, name: str) -> bool:
+        is_here = any(each.has_body for each in file.source.declarations(name))
+        return is_here or bool(self.codebase.search.defining(name))
+
     def adopt(self, key: str, variable: Variable | Unsupported) -> None:
         def repeat(other: SourceProgram, _: FileScope) -> bool:
             other.adopt(key, variable)
@@ -225,7 +230,9 @@ class SourceProgram:
             return borrowed
         self._journal = self._dealings[key] = []
         try:
-            return functions.lower(self._scope(unit), declaration, key, owner)
+            function = functions.lower(self._scope(unit), declaration, key, owner)
+            function.traits = Traits(unit, function.name, self)
+            return function
         except Unsupported as error:
             raise blamed(error, unit.stubs) from None
         finally:

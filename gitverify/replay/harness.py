@@ -33,7 +33,9 @@ _LONG_RUN = 4
 _HEADERS = {
     "arpa/inet.h": "hton|ntoh",
     "ctype.h": "is[a-z]{5,6}\\b|tolower|toupper|__ctype",
-    "inttypes.h": "imaxabs",
+    "inttypes.h": "imaxabs|imaxdiv",
+    "sys/sysmacros.h": "gnu_dev_",
+    "wctype.h": "iswdigit",
     "wchar.h": "wcs|wmem",
 }
 

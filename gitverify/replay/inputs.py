@@ -68,6 +68,7 @@ def _calls(names: Names) -> Iterator[_Entry]:
     for key, (ctype, value, _) in trial.case.answers.items():
         if key[0] == "result" and key[1:3] in timely:
             part = f" (part {key[3] + 1})" if key[3] else ""
+            part += f" in call {key[4] + 1}" if key[4:] and isinstance(key[4], int) else ""
             yield f"{_call(names, *key[1:3])} returns{part}", value, ctype, 0
         elif key[0] == "fails" and value:
             yield f"allocation #{key[1] + 1} returns", "NULL", ctype, 0

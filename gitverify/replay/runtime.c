@@ -103,7 +103,9 @@ static __inline__ void *scripted_realloc(void *pointer, size_t size)
 {
     struct object *object = object_at(pointer);
     size_t kept = object ? (size_t)(object->high - (char *)pointer) : 0;
-    void *block = scripted_malloc(size);
+    void *block = size || !pointer ? scripted_malloc(size) : 0;
+    if (pointer && !size)
+        scripted_free(pointer);
     if (block && pointer) {
         memcpy(block, pointer, kept < size ? kept : size);
         scripted_free(pointer);

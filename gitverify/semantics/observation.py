@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gitverify.analysis.assertions import ABORTS, Assertion
 from gitverify.ir.graph import Fault
+from gitverify.ir.problem import Problem
 
 OUT_OF_RANGE = Fault.OVERFLOW, Fault.SHIFT, Fault.CONVERSION
 """These give an arbitrary value and let the run go on, so they may move ahead of a call."""
@@ -23,9 +24,12 @@ class Asserts(NamedTuple):
     old: Counter[Assertion]
     new: Counter[Assertion]
 
+    def counts(self, text: str) -> list[int]:
+        return [sum(n for each, n in own.items() if each.text == text) for own in self]
+
     def are_shared(self, text: str) -> bool:
         """Whether failing the assert with this text is a fault. Otherwise it is a stop."""
-        old, new = (sum(n for each, n in own.items() if each.text == text) for own in self)
+        old, new = self.counts(text)
         return text not in ABORTS and 0 < old <= new
 
     @property
@@ -36,3 +40,13 @@ class Asserts(NamedTuple):
     def may_be_off(self) -> bool:
         """Whether to compare the builds without asserts too: one with side effects was edited."""
         return any(each.has_effects for each in (self.old - self.new) + (self.new - self.old))
+
+
+def world_of(problem: Problem, position: int) -> int:
+    """Which of the outside's histories a run meets, by its position among the problem's runs.
+
+    The versions meet one. Two calls of one version are two calls: the clock moves on between them.
+    """
+    program = problem.runs[position].program
+    earlier = sum(run.program is program for run in problem.runs[:position])
+    return 0 if problem.refinement else earlier

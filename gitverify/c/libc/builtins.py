@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from gitverify.c.libc.registry import special
+from gitverify.c.libc.registry import TYPED_BY_HEADERS, special
 from gitverify.c.lowering import (
     access,
     asserts,
@@ -24,13 +24,15 @@ from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import VOID
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import leaves
-from gitverify.ir.graph import Access, Fault, Fill
-from gitverify.ir.integers import cast, offset
-from gitverify.ir.sorts import U8, U64
-from gitverify.ir.terms import NULL, const, truth
+from gitverify.ir.graph import ORDER_PREFIX, Access, Fault, Fill
+from gitverify.ir.integers import cast, mul, offset
+from gitverify.ir.sorts import BOOL, U8, U64
+from gitverify.ir.terms import FALSE, NULL, TRUE, const, ite, truth, var
 
 _ANY_POINTER = types.pointer_to(VOID)
 _SLOT = 8
+_OPTIMISER_KNOWS = var(f"{ORDER_PREFIX}constant_p", BOOL)
+_ANOTHER_LIBRARY = var(f"{ORDER_PREFIX}comparison", BOOL)
 
 
 @special(*asserts.HANDLERS)
@@ -61,7 +63,17 @@ def _no_effect(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 @special("__builtin_constant_p")
 def _constant_p(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     found = expressions.constant(ctx, operands[0], fold_variables=False)
-    return operators.from_truth(ctx, truth(found and found.term.op == "const"))
+    if found and found.term.op == "const":
+        return operators.from_truth(ctx, TRUE)
+    return operators.from_truth(ctx, FALSE if ctx.is_constant else _OPTIMISER_KNOWS)
+
+
+@special("__builtin_difference")
+def _difference(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
+    """What a comparison returns for two bytes. Only its sign is the same in every library."""
+    gap = operators.binary(ctx, "-", *calls.arguments(ctx, operands, count=2))
+    scaled = mul(gap.term, const(256, gap.term.sort))
+    return gap._replace(term=ite(_ANOTHER_LIBRARY, scaled, gap.term))
 
 
 @special("__builtin_choose_expr")
@@ -195,3 +207,18 @@ def _atomic(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     outputs = [] if result is VOID else [result]
     results = calls.opaque_call(ctx, f"{name} {held.size}", values, outputs)
     return results[0] if results else NOTHING
+
+
+@special(*[f"__builtin_{name}" for name in TYPED_BY_HEADERS])
+def _divide(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
+    symbol = ctx.file.find(name.removeprefix("__builtin_"))
+    if symbol is None:
+        raise Unsupported(f"{name} is not declared")
+    pairs = zip(calls.arguments(ctx, operands, count=2), symbol.type.parameters or (), strict=True)
+    a, b = (operators.convert(ctx, *pair) for pair in pairs)
+    parts = {
+        name: ctx.saved(operators.binary(ctx, op, a, b).term)
+        for name, op in (("quot", "/"), ("rem", "%"))
+    }
+    result = symbol.type.target
+    return Value(NULL, result, tuple(parts[each.name] for each in result.record.members))

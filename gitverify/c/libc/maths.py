@@ -20,7 +20,7 @@ _FLOATS = {"": "double", "f": "float", "l": "long double"}
 _PURE = {
     "T (T)": "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 exp10 expm1 "
     "fabs floor j0 j1 log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh "
-    "tgamma lgamma trunc y0 y1",
+    "tgamma trunc y0 y1",
     "T (T, T)": "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder",
     "T (T, T, T)": "fma",
     "T (T, int)": "ldexp scalbn",
@@ -55,6 +55,10 @@ def _modf(spelling: str, ctx: Context, x: Term, whole: Term) -> Term:
     access.write(ctx, Place(whole, own), Value(integral, own))
     rest = ite(_is_infinite(x), floats.number(0.0, x.sort), floats.sub(x, integral))
     return _named("copysign", rest, x)
+
+
+def _nan(spelling: str, ctx: Context, payload: Term) -> Term:
+    return floats.number(math.nan, ctx.target[spelling].sort)
 
 
 def _is_nan(x: Term) -> Term:
@@ -144,6 +148,7 @@ for _suffix, _type in _FLOATS.items():
     model(f"{_type} frexp{_suffix}({_type}, int *)")(_frexp)
     model(f"{_type} modf{_suffix}({_type}, {_type} *)")(partial(_modf, _type))
     model(f"int isnan{_suffix}({_type})")(lambda ctx, x: _is_nan(x))
+    model(f"{_type} nan{_suffix}(const char *)")(partial(_nan, _type))
     model(f"int finite{_suffix}({_type})")(lambda ctx, x: _is_finite(x))
     for _name, _number in (("inf", math.inf), ("huge_val", math.inf), ("nan", math.nan)):
         special(f"__builtin_{_name}{_suffix}")(partial(_constant, _number, _type))

@@ -10,7 +10,7 @@ from gitverify.ir.graph import Allocate, Assign, Copy, Fault, Fill, Free
 from gitverify.ir.integers import cast, eq, fits, mul, offset
 from gitverify.ir.program import ERRNO
 from gitverify.ir.sorts import BOOL, POINTER, U8
-from gitverify.ir.terms import NULL, Term, address_of, const, not_
+from gitverify.ir.terms import NULL, Term, address_of, and_, const, not_
 
 
 @model("void *malloc(size_t)")
@@ -39,7 +39,15 @@ def _calloc(ctx: Context, count: Term, size: Term) -> Term:
 @model("void *realloc(void *, size_t)")
 def _realloc(ctx: Context, old: Term, size: Term) -> Term:
     ctx.affect(("call", "realloc"))
-    ctx.emit(Allocate(pointer := ctx.temporary(POINTER), size, old))
+    pointer = ctx.temporary(POINTER)
+    release, resize, after = (ctx.node() for _ in range(3))
+    # As in glibc, a size of zero frees the block.
+    ctx.fork(ctx.here, and_(eq(size, const(0, size.sort)), not_(eq(old, NULL))), release, resize)
+    ctx.link(resize, Allocate(pointer, size, old), after)
+    ctx.here = release
+    ctx.emit(Free(old))
+    ctx.emit(Assign(pointer, NULL))
+    ctx.move(after)
     return pointer
 
 

@@ -19,14 +19,14 @@ size_t strnlen(const char *s, size_t limit) {
 int strcmp(const char *a, const char *b) {
     for (size_t i = 0;; i++) {
         unsigned char x = a[i], y = b[i];
-        if (x != y || !x) return x - y;
+        if (x != y || !x) return __builtin_difference(x, y);
     }
 }
 
 int strncmp(const char *a, const char *b, size_t n) {
     for (size_t i = 0; i < n; i++) {
         unsigned char x = a[i], y = b[i];
-        if (x != y || !x) return x - y;
+        if (x != y || !x) return __builtin_difference(x, y);
     }
     return 0;
 }
@@ -34,14 +34,14 @@ int strncmp(const char *a, const char *b, size_t n) {
 int strcasecmp(const char *a, const char *b) {
     for (size_t i = 0;; i++) {
         unsigned char x = tolower((unsigned char)a[i]), y = tolower((unsigned char)b[i]);
-        if (x != y || !x) return x - y;
+        if (x != y || !x) return __builtin_difference(x, y);
     }
 }
 
 int strncasecmp(const char *a, const char *b, size_t n) {
     for (size_t i = 0; i < n; i++) {
         unsigned char x = tolower((unsigned char)a[i]), y = tolower((unsigned char)b[i]);
-        if (x != y || !x) return x - y;
+        if (x != y || !x) return __builtin_difference(x, y);
     }
     return 0;
 }
@@ -49,7 +49,7 @@ int strncasecmp(const char *a, const char *b, size_t n) {
 int memcmp(const void *a, const void *b, size_t n) {
     for (size_t i = 0; i < n; i++) {
         unsigned char x = ((const unsigned char *)a)[i], y = ((const unsigned char *)b)[i];
-        if (x != y) return x - y;
+        if (x != y) return __builtin_difference(x, y);
     }
     return 0;
 }
@@ -268,4 +268,21 @@ long atol(const char *s) {
 
 long long atoll(const char *s) {
     return strtoll(s, 0, 10);
+}
+
+int iswdigit(unsigned c) {
+    return c - '0' < 10;
+}
+
+unsigned gnu_dev_major(unsigned long long device) {
+    return (device >> 8 & 0xfff) | (device >> 32 & 0xfffff000);
+}
+
+unsigned gnu_dev_minor(unsigned long long device) {
+    return (device & 0xff) | (device >> 12 & 0xffffff00);
+}
+
+unsigned long long gnu_dev_makedev(unsigned major, unsigned minor) {
+    return (major & 0xfffULL) << 8 | (major & 0xfffff000ULL) << 32 | (minor & 0xff)
+           | (minor & 0xffffff00ULL) << 12;
 }

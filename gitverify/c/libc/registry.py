@@ -23,6 +23,8 @@ Lower: TypeAlias = Callable[..., Term | None]
 """Lowers a call, from the context and the converted arguments."""
 _Decorated = TypeVar("_Decorated", bound=Lower)
 _SUBJECTS = ("bits", "builtins", "characters", "maths", "memory")
+TYPED_BY_HEADERS = "div", "ldiv", "lldiv", "imaxdiv"
+"""Modelled as forms, since each returns a struct that the system's header defines."""
 _NAME = re.compile(r"(\w+)\(")
 
 
@@ -85,7 +87,7 @@ def is_modelled(name: str) -> bool:
 
 
 def names() -> frozenset[str]:
-    return frozenset([*_written(), *MODELS])
+    return frozenset([*_written(), *MODELS, *TYPED_BY_HEADERS])
 
 
 @cache

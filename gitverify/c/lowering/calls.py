@@ -13,12 +13,12 @@ from gitverify.c.lowering.context import NOTHING, Context, Place, Value
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import VOID, Type
 from gitverify.errors import Unsupported
-from gitverify.ir.ctype import Field, Record, Signature, leaves
-from gitverify.ir.graph import HALT, Call
-from gitverify.ir.integers import cast
-from gitverify.ir.program import ASM_PREFIX
-from gitverify.ir.sorts import U64
-from gitverify.ir.terms import NULL, Term, address_of
+from gitverify.ir.ctype import BYTE, Field, Record, Signature, leaves
+from gitverify.ir.graph import HALT, Access, Call, Fault
+from gitverify.ir.integers import cast, eq, offset, split
+from gitverify.ir.program import ASM_PREFIX, STRING_PREFIX
+from gitverify.ir.sorts import POINTER, U64
+from gitverify.ir.terms import NULL, Term, address_of, not_
 
 if TYPE_CHECKING:
     from gitverify.c.lowering.scope import FileScope
@@ -49,6 +49,9 @@ def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
         return _indirect(ctx, node, operands, is_used)
     name = spelling if symbol else spelling.removeprefix(_BUILTIN)
     linker = ctx.file.linker
+    form = registry.form(_BUILTIN + name) if name in registry.TYPED_BY_HEADERS else None
+    if form and symbol and all(each.is_system for each in ctx.file.source.declarations(name)):
+        return form(ctx, name, operands)
     is_model = name != spelling or is_library(ctx.file, name, symbol and symbol.type)
     if is_model and (modelled := linker.library.find(name)):
         return _model(ctx, operands, name, modelled.type, is_used)
@@ -60,7 +63,11 @@ def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
     own = symbol.type if symbol else types.function_of(ctx.target.int, None)
     callee = Value(linker.address(ctx.file, name, own), types.pointer_to(own))
     values = arguments(ctx, operands)
-    exposure.passed(ctx, values, own, lambda: not linker.defines(ctx.file, name))
+    exposure.passed(ctx, values, own, lambda: not linker.may_define(ctx.file, name))
+    never_null = ctx.file.never_null(name)
+    for position, value in enumerate(values[: len(own.parameters or ())]):
+        if value.type.kind == "pointer" and never_null(position):
+            ctx.check(not_(eq(value.term, NULL)), Fault.PROMISE)
     result = invoke(ctx, callee, values, is_used)
     if "noreturn" in attributes or name in _NEVER_RETURN:
         ctx.jump(HALT)
@@ -105,6 +112,8 @@ def _indirect(ctx: Context, node: Node, operands: Sequence[Node], is_used: bool)
 def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used: bool) -> Value:
     values = arguments(ctx, operands, len(own.parameters or ()))
     exposure.passed(ctx, values, own, lambda: True)
+    if name in ("memcmp", "bcmp"):
+        _touch_whole(ctx, values)
     model = registry.MODELS.get(name)
     if model is None:
         linker = ctx.file.linker
@@ -117,6 +126,16 @@ def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used
         terms = [cast(t, U64) if wide else t for t, wide in zip(terms, is_size, strict=True)]
     term = model.lower(ctx, *terms)
     return NOTHING if term is None else Value(cast(term, own.target.sort), own.target)
+
+
+def _touch_whole(ctx: Context, values: Sequence[Value]) -> None:
+    """What is compared with a literal may be a shorter string, and `memcmp` may read past it."""
+    *pointers, size = (each.term for each in values)
+    is_literal = [str(split(each)[0].value).startswith(STRING_PREFIX) for each in pointers]
+    if any(is_literal) and size.op == "const" and size.value > 1:
+        other = pointers[is_literal[0]]
+        if other.sort is POINTER:
+            access.load(ctx, offset(other, size.value - 1), Access(BYTE, copying=True))
 
 
 def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) -> Value:
@@ -161,6 +180,8 @@ def opaque_call(
     targets = tuple(ctx.temporary(own.scalar.sort) for own in outputs)
     terms = tuple(term for value in inputs for term in access.parts(ctx, value))
     signature = Signature(returned, tuple(value.type.passed for value in inputs))
+    for value in inputs:
+        exposure.shown(value)
     ctx.affect(("call", "asm"))
     ctx.emit(Call(targets, address_of(ASM_PREFIX + digest), terms, signature))
     return [Value(cast(t, own.sort), own) for t, own in zip(targets, outputs, strict=True)]

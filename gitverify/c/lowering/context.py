@@ -11,7 +11,9 @@ from gitverify.c.lowering.builder import Builder
 from gitverify.c.lowering.syntax import Coord, Node
 from gitverify.c.lowering.types import VOID, Type
 from gitverify.errors import Unsupported
+from gitverify.ir.ctype import CType
 from gitverify.ir.graph import ASSERTS_OFF
+from gitverify.ir.sorts import Sort
 from gitverify.ir.terms import NULL, Term
 
 if TYPE_CHECKING:
@@ -104,6 +106,10 @@ class Context(Builder):
         """Each `sizeof` that may measure a merged struct."""
         self.is_handling_whole = False
         """Whether the call at hand allocates, frees, clears or copies whole objects."""
+        self.casts: set[Sort] = set()
+        """For `Function.casts`."""
+        self.overlaid: set[CType] = set()
+        """The structs that it lays over bytes, of which there may be fewer than they need."""
         self.origins: dict[Term, Type] = {}
         """The `origin` of what each pointer in a register was set to."""
 

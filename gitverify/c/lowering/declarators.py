@@ -114,12 +114,16 @@ def declared(ctx: Context, node: Node) -> Type:
     if "ext_vector_type" in found:
         return types.opaque("vector types")
     if "mode" in found:
-        mode = found["mode"].argument[0].text.strip("_")
-        sizes = _MODES | dict.fromkeys(("word", "pointer"), ctx.target.word)
-        if mode not in sizes or result.kind != "int":
-            return types.opaque(f"the machine mode {mode}")
-        return ctx.target.sized(sizes[mode], result.sort.signed).qualified(result.qualifiers)
+        return _in_mode(ctx, result, found["mode"])
     return result
+
+
+def _in_mode(ctx: Context, own: Type, attribute: Attribute) -> Type:
+    mode = attribute.argument[0].text.strip("_")
+    sizes = _MODES | dict.fromkeys(("word", "pointer"), ctx.target.word)
+    if mode not in sizes or own.kind != "int":
+        return types.opaque(f"the machine mode {mode}")
+    return ctx.target.sized(sizes[mode], own.sort.signed).qualified(own.qualifiers)
 
 
 def typedef(ctx: Context, node: Node) -> Type:
@@ -315,8 +319,10 @@ def _enumeration(ctx: Context, node: Node) -> Type:
     base: Type = fixed or next(
         t for t in candidates if t.scalar.sort.low <= low and high <= t.scalar.sort.high
     )
-    assert isinstance(base.ir, Scalar)
-    result = base._replace(ir=base.ir._replace(enumerators=tuple(values.items())))
+    if mode := attributes(node).get("mode"):
+        base = _in_mode(ctx, base, mode)
+    assert isinstance(base.scalar, Scalar)
+    result = base._replace(ir=base.scalar._replace(enumerators=tuple(values.items())))
     for name, number in values.items():
         if fixed or names[name].type is not target.int:
             names[name] = scope.Symbol("constant", result, const(number, result.sort))

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from gitverify.c.lowering import declarators, expressions, types
 from gitverify.c.lowering.context import Context, Place, Value
 from gitverify.c.lowering.syntax import Node, c_ast
-from gitverify.c.lowering.types import RETYPED, UNPAIRED, Type, innermost
+from gitverify.c.lowering.types import RETYPED, UNPAIRED, Type, has_pointers, innermost
 from gitverify.errors import Unsupported
 
 _ALLOCATES = re.compile(r"(?i)(?<!de)alloc")
@@ -53,7 +53,7 @@ def is_dropped(ctx: Context, place: Place, value: Value) -> bool:
     )
     is_code = place.type.kind == "pointer" and place.type.target.kind == "function"
     is_borrowed = is_parameter or is_code or value.term.op in ("const", "object")
-    if _has_pointers(place.type) and not is_borrowed:
+    if has_pointers(place.type) and not is_borrowed:
         raise Unsupported("it keeps a pointer in a struct member that only one version has")
     return True
 
@@ -76,9 +76,11 @@ def member(whole: Place) -> None:
         return
     if whole.type.record.is_union:
         union(whole.type)
-    if whole.term.op == "const":
+    if whole.type.record.is_fixed:
+        refuse("it relies on the real layout of", whole.type)
+    elif whole.term.op == "const":
         refuse("it takes an offset in", whole.type)
-    elif "volatile" in whole.type.qualifiers and not _has_pointers(whole.type):
+    elif "volatile" in whole.type.qualifiers and not has_pointers(whole.type):
         refuse("it makes a volatile access to", whole.type)
 
 
@@ -117,12 +119,14 @@ def converted(ctx: Context, value: Value, to: Type) -> Type:
     old, new = innermost(source.target), innermost(to.target)
     origin = innermost(source.origin or old)
     if new.kind == "void":
-        if not ctx.is_handling_whole and not _has_pointers(origin):
+        # What takes the `void *` may take it for the first member.
+        is_handle = has_pointers(origin) and (origin.kind != "record" or _keeps_head(origin))
+        if not ctx.is_handling_whole and not is_handle:
             refuse("it makes a `void *` of", origin)
         return to._replace(origin=None if origin.kind == "void" else origin)
     if origin.kind == "void":
         # A struct that holds pointers is no image of outside data, so this is a mere handle.
-        if not _has_pointers(new):
+        if not has_pointers(new):
             refuse("it takes a `void *` for", new)
     elif old.ir != new.ir and not (_starts_with(origin, new) or _starts_with(new, origin)):
         refuse("it casts a pointer to", origin)
@@ -137,7 +141,7 @@ def calling(ctx: Context, node: Node) -> Iterator[list[Type]]:
     name = _callee_name(node.name).removeprefix("__builtin_") if ctx.file.twin else ""
     made: list[Type] = []
     sizes: list[Node] = []
-    if _ALLOCATES.search(name):
+    if _ALLOCATES.search(name) and not _has_size_classes(ctx, name):
         sizes = [size for operand in operands for size in _sizes(operand, ("*", "+"))]
         made = [_measure(ctx, size) for size in sizes] or [ctx.target["char"]]
     elif name in _OBJECTS and len(operands) > _OBJECTS[name]:
@@ -168,15 +172,46 @@ def allocated(result: Place | Value, made: Sequence[Type]) -> Place | Value:
 def passed(
     ctx: Context, values: Sequence[Value], callee: Type, is_foreign: Callable[[], bool]
 ) -> None:
-    """A `void *` stands for bytes where the library gets it, or where a length goes with it."""
+    """A function with no body sees the real layout. So does one given a `void *` and a length."""
     if not ctx.file.twin or ctx.is_handling_whole:
         return
+    if any(is_merged(_object_of(value)) for value in values) and is_foreign():
+        for value in values:
+            shown(value)
     for position, (value, to) in enumerate(zip(values, callee.parameters or (), strict=False)):
         if value.type.kind == to.kind == "pointer" and to.target.kind == "void":
             has_length = any(each.type.kind == "int" for each in values[position + 1 :])
             own = value.type.origin or value.type.target
-            if is_merged(own) and (has_length or is_foreign()):
+            if has_length:
                 refuse("it passes the bytes of", own)
+
+
+def shown(value: Value) -> None:
+    """Code that is not compiled with the change is given this value."""
+    refuse("it passes to outside code", _object_of(value))
+
+
+def _object_of(value: Value) -> Type:
+    own = value.type
+    if own.kind != "pointer":
+        return own
+    return own.origin if own.origin and own.target.kind == "void" else own.target
+
+
+def _keeps_head(own: Type) -> bool:
+    members = own.record.members
+    first = innermost(members[0].type) if members else types.VOID
+    return own.record.keeps_head and (first.kind != "record" or _keeps_head(first))
+
+
+def _has_size_classes(ctx: Context, name: str) -> bool:
+    """Whether it is an allocator in this unit that holds a parameter against a limit."""
+    for declaration in filter(lambda each: each.has_body, ctx.file.source.declarations(name)):
+        parameters = "|".join(re.findall(r"(\w+)\s*[,)]", declaration.head))
+        test = rf"\b(?:{parameters}) [<>]=? (?:\( )*(?:[1-9]|0x|sizeof)"
+        if re.search(test, " ".join(declaration.words)):
+            return True
+    return False
 
 
 def _callee_name(node: Node) -> str:
@@ -224,13 +259,6 @@ def _whole_sizes(ctx: Context, operands: Sequence[Node], objects: int) -> list[N
         elif target.ir != own.ir and (is_merged(own) or is_merged(target)):
             return []
     return sizes
-
-
-def _has_pointers(own: Type) -> bool:
-    own = innermost(own)
-    if own.kind == "record":
-        return any(_has_pointers(each.type) for each in own.record.members)
-    return own.kind == "pointer"
 
 
 def _starts_with(whole: Type, part: Type) -> bool:

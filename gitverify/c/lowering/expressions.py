@@ -24,7 +24,7 @@ from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import Target, Type
 from gitverify.errors import Unsupported
 from gitverify.ir import integers
-from gitverify.ir.sorts import U64
+from gitverify.ir.sorts import U64, Sort, unsigned
 from gitverify.ir.terms import const
 
 
@@ -233,7 +233,18 @@ def _cast(ctx: Context, node: Node) -> Value:
     if to.kind == "void":
         discard(ctx, node.expr)
         return NOTHING
-    return operators.convert(ctx, value(ctx, node.expr), to.unqualified)
+    operand = value(ctx, node.expr)
+    if operand.type.kind == to.kind == "pointer" and type(node.expr) is not c_ast.FuncCall:
+        before, after = map(_number_pointed_to, (operand.type, to))
+        ctx.casts |= {after} if after and after is not before and after.size > 1 else set()
+    return operators.convert(ctx, operand, to.unqualified)
+
+
+def _number_pointed_to(pointer: Type) -> Sort | None:
+    own = pointer.target
+    if own.kind not in ("int", "float"):
+        return None
+    return unsigned(own.scalar.sort) if own.kind == "int" else own.sort
 
 
 def _comma(ctx: Context, node: Node) -> Value:

@@ -24,9 +24,10 @@ from gitverify.c.lowering.syntax import Coord, Node, c_ast
 from gitverify.c.lowering.types import Type
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Signature, leaves
-from gitverify.ir.graph import ENTRY, EXIT, Assign, Declare, Function, Parameter, written
+from gitverify.ir.graph import ENTRY, EXIT, Assign, Declare, Fault, Function, Parameter, written
+from gitverify.ir.integers import eq
 from gitverify.ir.sorts import BOOL, POINTER
-from gitverify.ir.terms import FALSE, TRUE, var
+from gitverify.ir.terms import FALSE, NULL, TRUE, not_, var
 
 
 def lower(
@@ -87,6 +88,14 @@ def _lower_body(ctx: Context, definition: Node, key: str, condition: Node) -> No
         nodes = declarators.definition_parameters(definition)
         for position, (node, passed) in enumerate(zip(nodes, own.parameters or (), strict=False)):
             function.parameters += _receive(ctx, position, node, passed)
+        never_null = ctx.file.never_null(name)
+        for parameter in function.parameters:
+            if (
+                parameter.register.sort is POINTER
+                and not parameter.path
+                and never_null(parameter.position)
+            ):
+                ctx.check(not_(eq(parameter.register, NULL)), Fault.PROMISE)
         for item in body:
             statements.lower(ctx, item)
     if name == "main" and own.target.kind == "int":
@@ -145,6 +154,7 @@ def _finished(ctx: Context, at: Coord) -> Function:
         ctx.emit(Assign(function.returned, TRUE))
     ctx.jump(ENTRY)
     tidy.drop_idle_expiries(ctx.edges, start)
+    function.casts = frozenset(ctx.casts)
     function.edges = tidy.tidied(ctx.edges, start)
     declared = {action.local for action in function.actions() if type(action) is Declare}
     function.locals = {term: local for term, local in ctx.locals.items() if term in declared}

@@ -38,6 +38,15 @@ class Plan(NamedTuple):
     padding_aligns: bool = False
     """Whether unnamed bit-fields count towards the alignment, as they do on ARM."""
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether something outside the program dictates the layout, as for a frame or a device."""
+        return self.packing is not None or any(
+            each.packed
+            or ("volatile" in each.type.qualifiers and "_Atomic" not in each.type.qualifiers)
+            for each in self.requests
+        )
+
 
 class Placing(NamedTuple):
     members: tuple[Member, ...]
@@ -99,7 +108,15 @@ class Aggregate(Record):
         self._failure: Unsupported | None = None
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("fields", "size", "align", "members", "is_respelt", "is_merged"):
+        if name not in (
+            "fields",
+            "size",
+            "align",
+            "members",
+            "is_respelt",
+            "is_merged",
+            "is_fixed",
+        ):
             raise AttributeError(name)
         self.complete(self.plan)
         return getattr(self, name)
@@ -107,9 +124,10 @@ class Aggregate(Record):
     def complete(self, plan: Callable[[], Plan | None]) -> None:
         """Lay the members out. A failure is kept for the code that needs them."""
         self.fields, self.size, self.align, self.members = None, 0, 1, ()
-        self.is_respelt = self.is_merged = False
+        self.is_respelt = self.is_merged = self.is_fixed = False
         try:
             if (found := plan()) is not None:
+                self.is_fixed = found.is_fixed
                 merged = self.merge() if self.merge else None
                 self._adopt(merged or placed(found, self.is_union), merged is not None)
         except Unsupported as failure:

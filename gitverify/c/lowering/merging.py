@@ -33,7 +33,7 @@ def pair(old: Aggregate, new: Aggregate) -> None:
 def _merged(old: Aggregate, new: Aggregate, side: int) -> Placing | None:
     """One side's members in the merged layout; None if the real layouts agree already."""
     before, after = old.plan(), new.plan()
-    if before is None or after is None:
+    if before is None or after is None or before.is_fixed or after.is_fixed:
         return None
     named = _by_name(before), _by_name(after)
     for name in named[0].keys() & named[1].keys():

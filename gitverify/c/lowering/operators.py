@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
-from gitverify.c.lowering import exposure, literals
+from gitverify.c.lowering import exposure, literals, types
 from gitverify.c.lowering.context import NOTHING, Context, Value
 from gitverify.c.lowering.types import Type, width
 from gitverify.errors import Unsupported
@@ -56,6 +56,12 @@ def _scalar(value: Value) -> Term:
     return value.term
 
 
+def _is_overlay(before: Type, after: Type) -> bool:
+    """A struct that holds pointers is no image of outside data."""
+    is_raw = before.kind == "void" or (before.kind == "int" and before.size == 1)
+    return is_raw and after.kind == "record" and not types.has_pointers(after)
+
+
 def convert(ctx: Context, value: Value, to: Type) -> Value:
     source = value.type
     if source is to:
@@ -67,6 +73,8 @@ def convert(ctx: Context, value: Value, to: Type) -> Value:
             raise Unsupported(to.reason or "a conversion to a struct, union or array")
         return value
     term = _scalar(value)
+    if source.kind == to.kind == "pointer" and _is_overlay(source.target, to.target):
+        ctx.overlaid.add(to.target.ir)
     to = exposure.converted(ctx, value, to)
     if to.name == "_Bool":
         return Value(term if source.name == "_Bool" else cast(truth(value), to.sort), to)

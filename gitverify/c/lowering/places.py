@@ -76,6 +76,7 @@ def address(ctx: Context, node: Node) -> Value:
 def member(ctx: Context, node: Node) -> Place:
     if node.type == "->":
         whole = pointee(expressions.value(ctx, node.name))
+        whole = whole._replace(within=None) if whole.type.ir in ctx.overlaid else whole
     elif type(found := expressions.evaluate(ctx, node.name)) is Place:
         whole = found
     else:

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from os.path import isabs
 from typing import Literal, NamedTuple, Protocol
 
+from gitverify.c.attributes import attributes_in
 from gitverify.c.declaration import Declaration
 from gitverify.c.lowering import context, declarators, initialisers, merging, syntax
 from gitverify.c.lowering.layout import Aggregate
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import Target, Type
-from gitverify.c.tokens import Token
+from gitverify.c.tokens import Token, words_of
 from gitverify.errors import Unsupported
 from gitverify.ir.program import Variable
 from gitverify.ir.terms import NULL, Term
@@ -39,6 +40,9 @@ class Linker(Protocol):
 
     def defines(self, file: FileScope, name: str) -> bool:
         """Whether the repository has a body for it. This may preprocess another file."""
+
+    def may_define(self, file: FileScope, name: str) -> bool:
+        """Whether it seems to, which takes no preprocessing."""
 
     def adopt(self, key: str, variable: Variable | Unsupported) -> None:
         """Take in a static local or another object that has no declaration at file scope."""
@@ -92,6 +96,9 @@ class FileScope(Scope):
         self._pending: set[str] = set()
 
     def parsed(self, declaration: Declaration, with_body: bool = False) -> list[Node]:
+        is_reordered = any(each.startswith("scalar_storage_order") for each in declaration.pragmas)
+        if is_reordered and not {"struct", "union"}.isdisjoint(declaration.words):
+            raise Unsupported("#pragma scalar_storage_order", declaration.file, declaration.line)
         own = declaration.names if declaration.is_typedef else ()
         typedefs = frozenset(filter(self.source.is_typedef, declaration.uses.difference(own)))
         place = declaration.text, declaration.file, declaration.line
@@ -101,6 +108,17 @@ class FileScope(Scope):
     def expression(self, tokens: Sequence[Token]) -> Node:
         typedefs = {token.text for token in tokens if self.source.is_typedef(token.text)}
         return syntax.parse_expression(tokens, typedefs, self.target.is_c23)
+
+    def never_null(self, name: str) -> Callable[[int], bool]:
+        """Which of a function's parameters, from 0, the project declares `nonnull`."""
+        listed = [
+            each.arguments
+            for declaration in self.source.declarations(name)
+            if "nonnull" in declaration.head and not declaration.is_system
+            for each in attributes_in(words_of(declaration.head))
+            if each.name == "nonnull"
+        ]
+        return lambda position: any(not own or str(position + 1) in own for own in listed)
 
     def new_context(self, declaration: Declaration) -> context.Context:
         at = syntax.located(declaration.file, declaration.line)

@@ -19,6 +19,7 @@ from typing import Any, TypeAlias
 from pycparser import c_ast as c_ast  # type: ignore[import-untyped, unused-ignore]
 from pycparser import c_generator, c_lexer, c_parser
 
+from gitverify.c.attributes import LOWERED
 from gitverify.c.lowering.types import TYPE_WORDS
 from gitverify.c.tokens import (
     ASM_WORDS,
@@ -81,10 +82,6 @@ _KINDS |= {
         _Noreturn _Thread_local _Static_assert _Atomic _Alignas __builtin_va_arg""",
     )
 }
-_MEANINGFUL = frozenset(
-    {"packed", "aligned", "mode", "noreturn", "cleanup", "transparent_union", "weak"}
-    | {"vector_size", "ext_vector_type", "scalar_storage_order", "ms_struct", "returns_twice"}
-)
 _DROPPED = frozenset({"__extension__", "_Nullable", "_Nonnull", "_Null_unspecified"})
 _BEFORE_AN_OPERAND = frozenset({"=", "(", ",", "{", "?", ":", "-", "*", "return"})
 _REWRITTEN = frozenset(
@@ -228,7 +225,7 @@ class _Rewriter:
     def listed(self, start: int, end: int) -> Iterator[Attribute]:
         for part in split_at(self.words[start:end], ","):
             skipped = 3 if part[1:2] == [":"] else 0
-            if part[skipped:] and (name := part[skipped].strip("_")) in _MEANINGFUL:
+            if part[skipped:] and (name := part[skipped].strip("_")) in LOWERED:
                 attribute = Attribute(name)
                 attribute.argument = self.tokens[start + skipped + 2 : start + len(part) - 1]
                 yield attribute

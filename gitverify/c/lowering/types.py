@@ -154,6 +154,13 @@ def innermost(declared: Type) -> Type:
     return declared
 
 
+def has_pointers(declared: Type) -> bool:
+    declared = innermost(declared)
+    if declared.kind == "record":
+        return any(has_pointers(each.type) for each in declared.record.members)
+    return declared.kind == "pointer"
+
+
 def decayed(declared: Type) -> Type:
     if declared.kind == "array":
         return pointer_to(declared.target)

@@ -34,11 +34,11 @@ from gitverify.ir.terms import (
     var,
     variables,
 )
-from gitverify.semantics.symbolic.flow import Flow
+from gitverify.semantics.symbolic.flow import Flow, part_worlds
 from gitverify.semantics.symbolic.inline import Policy, flatten
 from gitverify.semantics.symbolic.objects import Objects
 from gitverify.semantics.symbolic.reading import (
-    reading_of,
+    Reading,
     require_comparable,
     require_plain_asserts,
 )
@@ -231,6 +231,7 @@ class System:
         self.flows = [self._encode(index, run) for index, run in enumerate(runs)]
         self.obliged_run = len(runs) - 1 if problem.refinement else None
         self._require_same_objects()
+        part_worlds(problem, self.flows)
         if problem.refinement:
             require_comparable(*[run.function for run in problem.runs])
             require_plain_asserts(problem)
@@ -265,7 +266,11 @@ class System:
             for edges in flat.edges:
                 edges[:] = [_redirected(edge, recursive, names) for edge in edges]
             flow = Flow(
-                Run(program, function, arguments), flat, objects, self._effects, reading_of(flat)
+                Run(program, function, arguments),
+                flat,
+                objects,
+                self._effects,
+                Reading(minds_errno=True),
             )
             if self.problem.refinement and index == len(self.problem.requires):
                 _require_plain_endings(flow)

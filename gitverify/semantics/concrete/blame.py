@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
-from gitverify.analysis.assertions import ABORTS
+from gitverify.analysis.assertions import ABORTS, assertions
 from gitverify.ir.ctype import Pointer
 from gitverify.ir.graph import Fault, Function
 from gitverify.ir.problem import Problem
@@ -47,9 +47,7 @@ class Blame:
         """Whether a fault of the new version is of a kind that makes a regression."""
         match failure.fault:
             case Fault.ASSERT:
-                asserts = asserts_of(self._problem, trial.machines)
-                had_it = any(each.text == failure.text for each in asserts.old)
-                return had_it and failure.text not in ABORTS
+                return failure.text not in ABORTS and self._had_assert(trial, failure.text)
             case Fault.NULL:
                 return self._tested_null(trial, _NEW)
             case Fault.UNINITIALISED:
@@ -112,6 +110,16 @@ class Blame:
     def _is_unchanged(self, function: Function) -> bool:
         is_entry = function is self._problem.runs[_NEW].function
         return not (is_entry or is_library(function) or self._problem.differs(function.key))
+
+    def _had_assert(self, trial: Runs, text: str) -> bool:
+        """Whether old has the assert that new failed: in the same function, or it moved."""
+        old, new = self._problem.runs
+        home = STRETCHES[trial.machines[_NEW].path[-1]].function
+        partner = old.function if home is new.function else old.program.function(home.key)
+        if partner and any(each.text == text for each in assertions(partner, lambda key: None)):
+            return True
+        before, after = asserts_of(self._problem, trial.machines).counts(text)
+        return before >= after
 
     def _tested_null(self, trial: Runs, faulty: int) -> bool:
         """Whether the other version tested the very NULL that the faulty one dereferenced.

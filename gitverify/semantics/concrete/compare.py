@@ -192,8 +192,10 @@ class Comparison:
 
     def _contents(self, mine: _Place, theirs: _Place) -> None:
         own = mine.spot.root != "object" or bool(mine.spot.steps)
+        # A function with no body sees the real layout of what a run made for it.
+        by_name = self._event is None or not own
         old, new = self._sides
-        for (at, ctype), (other_at, other_type) in _scalars(mine, theirs, own):
+        for (at, ctype), (other_at, other_type) in _scalars(mine, theirs, own, by_name):
             a = old.read(mine.block, mine.address + at, ctype)
             b = new.read(theirs.block, theirs.address + other_at, other_type)
             if ctype.sort is not POINTER and same_number(a, b):
@@ -246,10 +248,12 @@ def _written(place: _Place, own: bool) -> set[int]:
 _Cell = tuple[int, Scalar | Pointer]
 
 
-def _scalars(mine: _Place, theirs: _Place, own: bool) -> Iterator[tuple[_Cell, _Cell]]:
+def _scalars(
+    mine: _Place, theirs: _Place, own: bool, by_name: bool
+) -> Iterator[tuple[_Cell, _Cell]]:
     """The scalars that either run wrote, as each has them."""
     a, b = mine.block, theirs.block
-    if paired := pairing(mine.type, theirs.type, a.kind == b.kind == "global"):
+    if by_name and (paired := pairing(mine.type, theirs.type, a.kind == b.kind == "global")):
         back = pairing(theirs.type, mine.type, True)
         assert back
         pairs = {paired.partner(offset) for offset in _written(mine, own)}

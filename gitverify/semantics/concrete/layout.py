@@ -144,7 +144,7 @@ def pairing(a: CType, b: CType, numbers: bool = False) -> Pairing | None:
         return None
     a, b = element(a), element(b)
     if isinstance(a, Record) and isinstance(b, Record):
-        if a.name != b.name or not a.size or not b.size:
+        if a.name != b.name or not a.size or not b.size or a.is_fixed or b.is_fixed:
             return None
     elif not (numbers and isinstance(a, Scalar) and isinstance(b, Scalar)):
         return None

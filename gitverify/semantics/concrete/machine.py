@@ -29,6 +29,7 @@ from gitverify.semantics.concrete.case import (
     GLOBALS,
     WITHOUT_ASSERTS,
     Abandoned,
+    Key,
     Output,
     Target,
     TooLong,
@@ -39,6 +40,7 @@ from gitverify.semantics.concrete.linking import Callee, Links
 from gitverify.semantics.concrete.memory import Faulted, Memory
 from gitverify.semantics.concrete.oracle import Question
 from gitverify.semantics.concrete.translate import EDGES, STRETCHES, Site, evaluator, translate
+from gitverify.semantics.contracts import ALWAYS_WRITTEN, Transfer, transfer
 
 VOLATILE_READ, VOLATILE_WRITE = "volatile read", "volatile write"
 _COST_OF_A_RUN, _COST_OF_A_STEP, _COST_OF_AN_OBJECT = 1e-4, 3e-6, 3e-5
@@ -94,6 +96,8 @@ class Machine(Memory):
         self.halted = False
         self.stop: Failure | None = None
         """The failed assert, or the endless loop, that turned out to be behaviour."""
+        self.world = 0
+        """Runs in one world get the same results from body-less calls."""
         self.is_cut = False
         """Whether it was left while it still ran."""
         self.cycle: list[Edge] = []
@@ -279,8 +283,9 @@ class Machine(Memory):
             block.escaped = True
             visible[slot] = block.snapshot()
         before = self.rewritten
+        contract = transfer(callee, len(arguments), len(site.results))
         for position, value, ctype in pointers:
-            if position not in site.call.read_only:
+            if position not in site.call.read_only and not (contract and position == contract.into):
                 self._write_through(value, ctype, Output(callee, ordinal, position), site)
         if not is_aloof and self.inputs.ask(
             Question(("writes", callee, ordinal, GLOBALS), FLAG, 0)
@@ -291,6 +296,8 @@ class Machine(Memory):
         results = tuple(
             [self._result(callee, ordinal, index, leaf) for index, leaf in enumerate(site.results)]
         )
+        if contract and isinstance(results[0], int):
+            results = (self._transferred(callee, ordinal, contract, arguments, results[0]),)
         signature = site.call.signature
         self.events.append(
             Event(
@@ -307,10 +314,27 @@ class Machine(Memory):
         )
         return results
 
+    def _transferred(
+        self, callee: Target, ordinal: int, contract: Transfer, arguments: Sequence[Any], count: int
+    ) -> int:
+        """Hold the count to what was asked for, and fill that much of the buffer."""
+        count = max(-1, min(count, arguments[contract.most]))
+        key = self._result_key(callee, ordinal, 0)
+        self.inputs.answers[key] = self.inputs.answers[key]._replace(value=count)
+        if contract.into is not None and count > 0:
+            address, output = arguments[contract.into], Output(callee, ordinal, contract.into)
+            block = self.reach(address, count, True)
+            ctype = block.type if address == block.base and block.kind != "input" else BYTE
+            self.overwrite(block, address, count, Source(output, address, ctype, self._calls))
+        return count
+
+    def _result_key(self, callee: Target, ordinal: int, index: int) -> Key:
+        return "result", callee, ordinal, index, *[self.world] * bool(self.world)
+
     def _result(self, callee: Target, ordinal: int, index: int, leaf: Leaf) -> Any:
         if callee in SETJMPS:
             return 0  # Only a jump back, which no run makes, gives anything else.
-        key = "result", callee, ordinal, index
+        key = self._result_key(callee, ordinal, index)
         value = self.inputs.ask(Question(key, leaf.type, call=self._calls))
         if isinstance(leaf.type, Pointer):
             self.view(value, leaf.type)
@@ -333,9 +357,10 @@ class Machine(Memory):
             size = block.end - address if row else min(ctype.size, block.end - address)
             ctype = block.type if is_bytes(ctype) and address == block.base else ctype
         blank = block.kind != "input" and block.state[address - block.start] == UNDEFINED
-        if not blank and is_bytes(pointer.target) and site.call.signature.variadic:
+        is_certain = ALWAYS_WRITTEN.get(str(output.callee)) == output.through
+        if not (blank or is_certain) and is_bytes(pointer.target) and site.call.signature.variadic:
             return
-        if self.inputs.ask(Question(("writes", *output), FLAG, int(blank))):
+        if is_certain or self.inputs.ask(Question(("writes", *output), FLAG, int(blank))):
             self.reach(address, size, True)
             self.overwrite(block, address, size, Source(output, address, ctype, self._calls))
 

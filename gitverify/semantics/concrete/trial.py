@@ -33,7 +33,7 @@ from gitverify.semantics.concrete.linking import Links
 from gitverify.semantics.concrete.machine import Failure, Machine
 from gitverify.semantics.concrete.oracle import Oracle, Question, simplest
 from gitverify.semantics.concrete.translate import evaluator
-from gitverify.semantics.observation import Asserts
+from gitverify.semantics.observation import Asserts, world_of
 from gitverify.verdict import Verdict
 
 NOTHING, WEAK, CLEAR, GRAVE = range(4)
@@ -140,6 +140,8 @@ class Interpreter:
 
     def _run(self, run: Run, trial: Trial, values: list[Any], limit: int) -> Machine:
         machine = self._machine(self._links[id(run.program)], trial.inputs, limit)
+        if not self.problem.refinement and len(trial.granted) == len(self.problem.requires):
+            machine.world = world_of(self.problem, len(trial.machines))
         trial.machines.append(machine)
         machine.start(run, self._symbols, values)
         return machine

@@ -16,6 +16,7 @@ from gitverify.ir.program import Image
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.terms import FALSE, NULL, Term, apply, by_age, ite, var
+from gitverify.semantics.observation import world_of
 from gitverify.semantics.symbolic.fusion import fuse_first_pair
 from gitverify.semantics.symbolic.inline import Flat, Policy, flatten, mentioned_objects
 from gitverify.semantics.symbolic.objects import Objects
@@ -113,12 +114,19 @@ def prepare(
         for index, (run, flat, reading) in enumerate(zip(runs, flats, readings, strict=True))
     ]
     _apply_initialisers(flows)
+    part_worlds(problem, flows)
     if problem.refinement:
         promised = {p.register for p in problem.inputs if p.restrict and p.register.sort is POINTER}
         marked = {pointer: apply(memory.RESTRICTED, POINTER, pointer) for pointer in promised}
         for flow in flows:
             flow.start = {name: substitute(value, marked) for name, value in flow.start.items()}
     return flows
+
+
+def part_worlds(problem: Problem, flows: Sequence[Flow]) -> None:
+    for position, flow in enumerate(flows[len(problem.requires) :]):
+        if number := world_of(problem, position):
+            flow.start[EVENTS] = var(f"world {number}", EVENTS.sort)
 
 
 def _flattened(problem: Problem, index: int, run: Run, policy: Policy, devirtualise: bool) -> Flat:

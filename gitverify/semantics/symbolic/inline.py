@@ -99,7 +99,7 @@ class _Inliner:
         )
         flat.parameters, flat.results = function.parameters, function.results
         flat.returned, flat.rest = function.returned, function.rest
-        flat.locals = dict(function.locals)
+        flat.locals, flat.traits = dict(function.locals), function.traits
         flat.new_node()
         self._calls: list[tuple[int, Edge, _Frame, bool]] = []
         frame = _Frame(function, (function.key,), lambda term: term, flat.new_node())
@@ -113,6 +113,7 @@ class _Inliner:
         function, flat = frame.function, self.flat
         if len(flat.edges) > _MOST_EDGES:
             raise Unsupported("the change reaches too much code to inline", flat.file, flat.line)
+        flat.casts |= function.casts
         nodes = [frame.start, finish, HALT, *[flat.new_node() for _ in function.edges[3:]]]
         for source, edges in zip(nodes, function.edges, strict=True):
             for edge in edges:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from gitverify.analysis.assertions import ABORTS, assertions
 from gitverify.analysis.effects import Effects
 from gitverify.analysis.hidden import hidden_difference
 from gitverify.errors import Unsupported
-from gitverify.ir.graph import Function
+from gitverify.ir.graph import Function, operands
 from gitverify.ir.problem import Problem
 from gitverify.ir.program import ERRNO
+from gitverify.ir.terms import subterms
 from gitverify.semantics.observation import Asserts
+
+_FENV = re.compile(r"fe(?:set|get|test|clear|raise|hold|update|enable)(?:round|env|except)")
+_NEVER_FAILS = re.compile("fabs|floor|ceil|trunc|round|rint|nearbyint|copysign|fmin|fmax|frexp")
 
 
 class Reading(NamedTuple):
@@ -35,8 +40,20 @@ def reading_of(function: Function) -> Reading:
 
 
 def require_comparable(old: Function, new: Function) -> None:
-    if reason := hidden_difference(old, new):
+    if reason := hidden_difference(old, new) or _impure_arithmetic(old, new):
         raise Unsupported(reason, new.file, new.line, "review it by hand")
+
+
+def _impure_arithmetic(*functions: Function) -> str | None:
+    """Arithmetic on floats is pure in a graph. In C it meets `errno` and the rounding mode."""
+    actions = [action for function in functions for action in function.actions()]
+    terms = list(subterms(term for action in actions for term in operands(action)))
+    named = {term.value for term in terms if term.op == "object"}
+    if any(term.sort.kind == "float" for term in terms) and any(map(_FENV.match, named)):
+        return "it computes with floats while it sets or tests their environment"
+    if ERRNO in named and any(t.op == "math" and not _NEVER_FAILS.match(t.value) for t in terms):
+        return "it uses errno, which the functions of libm may set"
+    return None
 
 
 def require_plain_asserts(problem: Problem) -> None:

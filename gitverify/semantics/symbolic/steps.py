@@ -40,6 +40,7 @@ from gitverify.ir.program import ERRNO, NONDET, PRINTERS, STRING_PREFIX
 from gitverify.ir.rewrite import Substitution, map_action
 from gitverify.ir.sorts import BOOL, I32, MEMORY, POINTER, U8, U64, WORLD, Sort, integer
 from gitverify.ir.terms import NULL, TRUE, Term, and_, apply, conjuncts, const, ite, not_, or_, var
+from gitverify.semantics.contracts import transfer
 from gitverify.semantics.symbolic.reading import Reading
 
 SHARED, HEAP, EVENTS = var("$memory", MEMORY), var("$heap", MEMORY), var("$world", WORLD)
@@ -266,6 +267,9 @@ class Translator:
         updates = [
             (t, call_result(call, index, t.sort)) for index, t in enumerate(original.targets)
         ]
+        contract = transfer(callee.value, len(arguments), len(updates))
+        if contract and effect is Effect.EXTERNAL:
+            updates = [(t, _at_most(count, arguments[contract.most])) for t, count in updates]
         if effect >= Effect.WRITES and not prints:
             updates.append((SHARED, memory_after(call)))
         if effect >= Effect.ANYTHING:
@@ -285,6 +289,13 @@ class Translator:
             halting = step._replace(condition=halts, target=HALT)
             return [step._replace(condition=not_(halts)), halting]
         return [step]
+
+
+def _at_most(count: Term, most: Term) -> Term:
+    if not (count.sort.kind == most.sort.kind == "int" and count.sort.signed and count.sort.bits):
+        return count
+    fits = and_(le(const(0, count.sort), count), le(cast(count, U64), cast(most, U64)))
+    return ite(fits, count, const(-1, count.sort))
 
 
 def if_calls_return(guard: Term) -> Term:
