@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gitverify.ir.graph import Action, Call, Check, Fault, Function
+from gitverify.ir.graph import ASSERTS_OFF, Action, Call, Check, Edge, Fault, Function
+from gitverify.ir.rewritten import rewritten
+from gitverify.ir.terms import or_
 
 ABORTS = "abort", "__builtin_trap"
 """The texts of the checks that stand for these calls, which no build leaves out."""
@@ -47,3 +49,15 @@ def assertions(entry: Function, bodies: Bodies) -> Counter[Assertion]:
         return found[function.key]
 
     return count(entry)
+
+
+def with_optional_asserts(function: Function) -> Function:
+    """The graph for a build that may leave its asserts out, so that nothing follows from them."""
+
+    def optional(edge: Edge) -> Edge:
+        check = edge.action
+        if not isinstance(check, Check) or not is_assert(check) or is_abort(check):
+            return edge
+        return edge._replace(action=check._replace(condition=or_(ASSERTS_OFF, check.condition)))
+
+    return rewritten(function, lambda own, node: list(map(optional, own.edges[node])))

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from gitverify.analysis.assertions import with_optional_asserts
 from gitverify.analysis.liveness import registers_in
 from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
@@ -188,6 +189,7 @@ def _prove(
 ) -> Iterator[tuple[int, Finding]]:
     """`rounds` is how many functions must still share the time, this one included."""
     function, guards = file.graph(name)
+    function = with_optional_asserts(function) if with_edits else function
     for index, rewrite in prove(function, guards, effort.share(1 / rounds)):
         invariants = list(dict.fromkeys(map(c_expression, rewrite.invariants)))
         finding = Finding(

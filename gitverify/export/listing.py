@@ -26,7 +26,11 @@ from gitverify.ir.terms import Term
 
 _FAILURE = """\
 void __assert_fail(const char *, const char *, unsigned, const char *);
-void reach_error(void) { __assert_fail("0", "", 0, ""); }"""
+#ifdef __FRAMAC__
+void reach_error(void) { *(volatile int *)0 = 0; } /* Eva reports alarms, and no failed calls. */
+#else
+void reach_error(void) { __assert_fail("0", "", 0, ""); }
+#endif"""
 
 
 class Listing(NamedTuple):

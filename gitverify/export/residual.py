@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
-from gitverify.analysis.assertions import is_assert
+from gitverify.analysis.assertions import assertions, is_assert
 from gitverify.analysis.condition import Branch, leading_to, objects_in
 from gitverify.analysis.reachability import closure
 from gitverify.analysis.walk import callee_of
+from gitverify.errors import Unsupported
 from gitverify.ir.graph import (
     ENTRY,
     EXIT,
@@ -116,6 +117,17 @@ class Parts:
     @property
     def has_asserts(self) -> bool:
         return any(is_assert(edge.action) for _, edge in self.edges())
+
+    def refuse_callbacks(self) -> None:
+        """No engine runs what a function with no body calls back, so an assert there is open."""
+        calls = (edge.action for _, edge in self.edges() if isinstance(edge.action, Call))
+        outside = (c for c in calls if callee_of(c) and callee_of(c) not in self.functions)
+        for key in next(filter(None, map(self.callees, outside)), ()):
+            if assertions(function := self.functions[key], self.functions.get):
+                reason = (
+                    f"a function with no body may call {function.name}, which can fail an assert"
+                )
+                raise Unsupported(reason, function.file, function.line)
 
     def callees(self, action: Action) -> list[str]:
         """Those with a body. A function with none may call back whatever it could be handed."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 
 from gitverify.analysis.assertions import is_assert
 from gitverify.errors import Unsupported
@@ -13,7 +12,6 @@ from gitverify.ir.graph import (
     ENTRY,
     EXIT,
     HALT,
-    Action,
     Assign,
     Assume,
     Check,
@@ -27,7 +25,7 @@ from gitverify.ir.graph import (
 from gitverify.ir.integers import cast, eq
 from gitverify.ir.problem import Problem, equivalence, result
 from gitverify.ir.program import Program, Variable
-from gitverify.ir.rewritten import Rewritten, leaving, rewritten
+from gitverify.ir.rewritten import Rewritten, leaving, opened, rewritten
 from gitverify.ir.sorts import BOOL, U64
 from gitverify.ir.terms import TRUE, Term, address_of, const, var
 from gitverify.semantics.symbolic.scalars import scalar_graph
@@ -49,13 +47,6 @@ def as_refinement(entry: Entry, whole: Program, premises: Sequence[Function]) ->
     return problem._replace(ensures=TRUE, requires=tuple(requires))
 
 
-def _opened(function: Function, actions: Sequence[Action]) -> None:
-    """Puts the actions ahead of all that a function does."""
-    for action in reversed(actions):
-        function.edges[rest := function.new_node()] = function.edges[ENTRY]
-        function.edges[ENTRY] = [Edge(action, rest, function.file, function.line)]
-
-
 class _Closed(Rewritten):
     """A whole program: no function without a body names its variables."""
 
@@ -70,16 +61,15 @@ def started(parts: Parts) -> Entry:
     """Engines take globals to be inputs, so `main` starts by giving them their initial values."""
     if parts.entry.key != MAIN:
         return parts.program, parts.entry
-    start = copy(parts.entry)
-    start.key, start.edges = f"start of {MAIN}", list(start.edges)
-    _opened(
-        start,
+    start = opened(
+        parts.entry,
         [
             Copy(address_of(key), address_of(_INITIAL + key), const(variable.type.size, U64))
             for key, variable in parts.variables.items()
             if variable.image and not variable.read_only
         ],
     )
+    start.key = f"start of {MAIN}"
     return _Closed(parts.program), start
 
 
@@ -90,21 +80,22 @@ def over_registers(parts: Parts) -> Function:
         raise Unsupported("globals are among the inputs", entry.file, entry.line)
     graph = scalar_graph(parts.program, entry).function
     for premise in parts.premises:
-        _require(graph, premise)
+        graph = _requiring(graph, premise)
     return graph
 
 
-def _require(graph: Function, premise: Function) -> None:
+def _requiring(graph: Function, premise: Function) -> Function:
     inputs = {parameter.register for parameter in graph.parameters}
     for action in premise.actions():
         if not isinstance(action, Assume | Assign | Check) or inputs.intersection(written(action)):
             raise Unsupported("`requires` has a call or an effect, or reads memory")
-    _opened(graph, [Check(cast(premise.results[0].register, BOOL), Fault.ASSUMPTION)])
+    graph = opened(graph, [Check(cast(premise.results[0].register, BOOL), Fault.ASSUMPTION)])
     graph.edges[holds := graph.new_node()] = graph.edges[ENTRY]
     nodes = [ENTRY, holds, HALT, *[graph.new_node() for _ in premise.edges[HALT + 1 :]]]
     for node, edges in zip(nodes, premise.edges, strict=True):
         if edges:
             graph.edges[node] = [edge._replace(target=nodes[edge.target]) for edge in edges]
+    return graph
 
 
 def as_single_run(program: Program, graph: Function) -> Problem:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import count
 from typing import NamedTuple, assert_never
 
 from gitverify.analysis.liveness import Registers, registers_in, solve_liveness
+from gitverify.analysis.loops import Region, nest
 from gitverify.analysis.walk import callee_of, is_temporary
 from gitverify.errors import Unsupported
-from gitverify.export.product import reverse_postorder
 from gitverify.ir.ctype import BYTE, CType, Leaf, leaves
 from gitverify.ir.graph import (
     ENTRY,
@@ -182,10 +183,19 @@ def _widened(fits: Term) -> Term:
     return and_(le(const(int(sort.low), wide), value), le(value, const(int(sort.high), wide)))
 
 
+def _in_order(region: Region) -> Iterator[int]:
+    """Each loop's nodes stay together: k-induction goes wrong where a `goto` enters past a head."""
+    for node in region.order:
+        yield from _in_order(region.loops[node]) if node in region.loops else (node,)
+
+
 class Body:
     def __init__(self, function: Function, names: Names, is_main: bool = False) -> None:
         if function.rest:
             raise Unsupported("a variadic function", function.file, function.line)
+        function = copy(function)
+        function.edges = [list(edges) for edges in function.edges]
+        self._root = nest(function)
         self._function, self._names, self._is_main = function, names, is_main
         self._results = [] if is_main else [result.register for result in function.results]
         self._live = solve_liveness(function.edges, _needs, {EXIT: frozenset(self._results)})
@@ -292,7 +302,7 @@ class Body:
         edges = self._function.edges
         targets = {self._onward(edge.target) for leaving in edges for edge in leaving}
         targets.add(start := self._onward(ENTRY))
-        order = [n for n in reverse_postorder(self._function) if n in targets and edges[n]]
+        order = [n for n in _in_order(self._root) if n in targets and edges[n]]
         labels: dict[int, str] = {}
 
         def jump(node: int, following: int | None = None) -> list[str]:

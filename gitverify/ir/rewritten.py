@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from copy import copy
 
 from gitverify.errors import Unsupported
-from gitverify.ir.graph import Assume, Check, Edge, Fault, Function
+from gitverify.ir.graph import ENTRY, Action, Assume, Check, Edge, Fault, Function
 from gitverify.ir.program import Excerpt, Program, Variable
 from gitverify.ir.terms import not_
 
@@ -19,6 +19,15 @@ def rewritten(function: Function, rewrite: Rewrite) -> Function:
     made.edges = list(function.edges)
     for node in range(len(function.edges)):
         made.edges[node] = rewrite(made, node)
+    return made
+
+
+def opened(function: Function, actions: Sequence[Action]) -> Function:
+    """The function with the actions ahead of all that it does."""
+    made = rewritten(function, lambda own, node: own.edges[node])
+    for action in reversed(actions):
+        made.edges[rest := made.new_node()] = made.edges[ENTRY]
+        made.edges[ENTRY] = [Edge(action, rest, made.file, made.line)]
     return made
 
 

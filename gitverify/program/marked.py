@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 
 from gitverify.c.declaration import Declaration
 from gitverify.c.lowering import expressions, operators, syntax, tidy
@@ -11,10 +12,12 @@ from gitverify.c.lowering.scope import FileScope
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.errors import Unsupported, UsageError
 from gitverify.ir.ctl import STEP
-from gitverify.ir.ctype import BYTE, Signature
-from gitverify.ir.graph import ENTRY, EXIT, Assign, Function, Parameter
+from gitverify.ir.ctype import BYTE, VOID, Signature
+from gitverify.ir.graph import ENTRY, EXIT, Assign, Call, Function, Parameter
+from gitverify.ir.rewritten import opened
 from gitverify.ir.sorts import BOOL
-from gitverify.ir.terms import var
+from gitverify.ir.terms import address_of, var
+from gitverify.program import startup
 from gitverify.program.expansion import expanded
 from gitverify.program.source import SourceProgram
 from gitverify.program.unit import Unit
@@ -64,10 +67,15 @@ def _marked(node: Node) -> list[Node]:
 
 
 class _MarkingScope(FileScope):
+    @cached_property
+    def _first(self) -> list[str]:
+        assert isinstance(self.source, Unit)
+        return startup.marked(self.source, "constructor")
+
     def parsed(self, declaration: Declaration, with_body: bool = False) -> list[Node]:
         nodes = list(super().parsed(declaration, with_body))
         for index, node in enumerate(nodes):
-            if with_body and type(node) is c_ast.FuncDef:
+            if with_body and type(node) is c_ast.FuncDef and node.decl.name not in self._first:
                 nodes[index] = copy(node)
                 [nodes[index].body] = _marked(node.body)
         return nodes
@@ -78,6 +86,15 @@ class MarkedProgram(SourceProgram):
 
     def function(self, key: str) -> Function | None:
         return None if key == STEP else super().function(key)
+
+    def started(self, function: Function) -> Function:
+        """The function after its file's constructors, whose statements are no steps."""
+        found = self._definition(function.key)
+        assert found
+        unit = found[0]
+        startup.refuse_any(unit, ["destructor"])
+        first = [address_of(unit.key(name)) for name in startup.marked(unit, "constructor")]
+        return opened(function, [Call((), callee, (), Signature(VOID, ())) for callee in first])
 
     def _scope(self, unit: Unit) -> FileScope:
         if unit not in self._scopes:

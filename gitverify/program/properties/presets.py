@@ -21,6 +21,9 @@ from gitverify.program.properties.statement import (
 from gitverify.program.properties.workbench import Workbench
 from gitverify.settings import PropertySettings
 
+_BYTE = ["unsigned", "byte_"]
+_BYTE_OF = "__gitverify_byte_of"
+
 
 class _Input(NamedTuple):
     declaration: Words
@@ -91,6 +94,16 @@ class _Subject:
         text = ensures.format(*map(self.call, calls))
         return Statement(list(forall.values()), conjunction(requires), words_of(text), title)
 
+    def agreement(
+        self, title: str, one: str, other: str, *calls: Sequence[_Input]
+    ) -> list[Statement]:
+        """That two expressions over the calls give one result, with the same behind a pointer."""
+        found = [self.statement(title, _same(self, one, other), *calls)]
+        if ensures := _same_pointee(self, one, other):
+            plain = self.statement(title, ensures, *calls)
+            found.append(plain._replace(forall=[*plain.forall, _BYTE]))
+        return found
+
     def varied_first(self) -> tuple[list[_Input], list[_Input]]:
         self.need(self.types and self.types[0].kind in ("int", "float"), "takes a number first")
         return self.inputs("_1", self.names[:1]), self.inputs("_2", self.names[:1])
@@ -114,6 +127,8 @@ def _comparator(subject: _Subject) -> list[Statement]:
     a, b, c = subject.interchangeable("a", "b", "c")
     ab, ba, bc, ac = ([*pair, *subject.others()] for pair in ((a, b), (b, a), (b, c), (a, c)))
 
+    # Equal numbers are covered below, but two objects are never one.
+    itself = [subject.statement("an element equals itself", "{0} == 0", [a, a, *subject.others()])]
     return [
         subject.statement("it never faults", "{0}", ab)._replace(forbids_faults=True),
         subject.statement("it is antisymmetric", f"{SIGN}({{0}}) == -{SIGN}({{1}})", ab, ba),
@@ -125,6 +140,7 @@ def _comparator(subject: _Subject) -> list[Statement]:
             ac,
             bc,
         ),
+        *itself * (a.argument[0] == "&"),
     ]
 
 
@@ -152,10 +168,27 @@ def _same(subject: _Subject, one: str = "{0}", other: str = "{1}") -> str:
     return f"{one} == {other}{both_nan * (subject.type.target.kind == 'float')}"
 
 
+def _same_pointee(subject: _Subject, one: str, other: str) -> str | None:
+    """That the results point to the same at `byte_`: within a string, or within one object."""
+    result = subject.type.target
+    if result.kind != "pointer" or result.target.kind in ("void", "function", "opaque"):
+        return None
+    if not result.target.ir.size:
+        return None
+    if result.target.name == "char":
+        is_beyond = "__builtin_strnlen ( p , n ) < n"
+    else:
+        is_beyond = f"n >= {result.target.size}"
+    if not subject.bench.unit.declarations(_BYTE_OF):
+        body = f"return ! p || {is_beyond} ? -1 : ( ( const unsigned char * ) p ) [ n ] ;"
+        subject.bench.add([f"static int {_BYTE_OF} ( const void * p , unsigned n ) {{ {body} }}"])
+    return " == ".join(f"{TOGETHER}({_BYTE_OF}({each}, byte_))" for each in (one, other))
+
+
 def _commutative(subject: _Subject) -> list[Statement]:
     a, b = subject.interchangeable("a", "b")
     calls = [a, b, *subject.others()], [b, a, *subject.others()]
-    return [subject.statement("the order of the arguments is no matter", _same(subject), *calls)]
+    return subject.agreement("the order of the arguments is no matter", "{0}", "{1}", *calls)
 
 
 def _idempotent(subject: _Subject) -> list[Statement]:
@@ -171,8 +204,8 @@ def _idempotent(subject: _Subject) -> list[Statement]:
 
 def _deterministic(subject: _Subject) -> list[Statement]:
     calls = subject.inputs(), subject.inputs("_earlier", subject.names)
-    ensures = _same(subject, "{0}", f"{TOGETHER}(({{1}}, {{0}}))")
-    return [subject.statement("an earlier call does not change the result", ensures, *calls)]
+    later = f"{TOGETHER}(({{1}}, {{0}}))"
+    return subject.agreement("an earlier call does not change the result", "{0}", later, *calls)
 
 
 def _noninterference(subject: _Subject) -> list[Statement]:
@@ -194,6 +227,8 @@ def _noninterference(subject: _Subject) -> list[Statement]:
     if subject.type.target.kind != "void":
         second = f"{TOGETHER}(({copies}{{1}}))" if variables else "{1}"
         found.append(statement("the result", _same(subject, "{0}", second)))
+        if pointee := _same_pointee(subject, "{0}", second):
+            found.append(statement("what the result points to", pointee, _BYTE))
     for each, own in zip(calls[0], subject.types, strict=True):
         is_output = own.kind == "pointer" and "const" not in own.target.qualifiers
         if is_output and each.name not in secrets:
@@ -201,7 +236,7 @@ def _noninterference(subject: _Subject) -> list[Statement]:
             ensures = f"{TOGETHER}(({{0}}, {byte})) == {TOGETHER}(({copies}{{1}}, {byte}))"
             if each.argument[0] == "&" or "[" in each.declaration:
                 ensures = f"byte_ >= sizeof({each.name}) || {ensures}"
-            found.append(statement(f"`{each.name}`", ensures, ["unsigned", "byte_"]))
+            found.append(statement(f"`{each.name}`", ensures, _BYTE))
     subject.need(found, "has a result, or a public pointer to write through")
     return found
 

@@ -23,6 +23,7 @@ from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import NONDET
 from gitverify.ir.terms import FALSE, TRUE
 from gitverify.kernel.confirmation import Finding, confirm
+from gitverify.program import startup
 from gitverify.replay.naming import Names
 from gitverify.replay.native import replay
 from gitverify.schedule.portfolio import Portfolio, Statement, written
@@ -61,6 +62,8 @@ class _Checker:
 
     def outcomes(self, proves: bool, refutes: bool) -> Iterator[Outcome]:
         yield Outcome(remarks=[self._scope])
+        if self._subject.function.name == "main":
+            startup.refuse_any(self._task.codebase.unit(self._task.declared.file))
         if not self._parts.has_asserts:
             reached = "no modified execution can" if self._condition else "nothing can"
             remarks = [self._scope, f"{reached} reach an assert"]
@@ -123,6 +126,7 @@ class _Checker:
 
     def _holds(self, proof: Proof) -> Outcome:
         self._refuse_vacuity()
+        self._parts.refuse_callbacks()
         return Outcome(
             truth=Truth.HOLDS, method=proof.method, remarks=[self._scope, *proof.rewrites]
         )

@@ -34,7 +34,8 @@ def check(task: Task, effort: Effort) -> Iterator[Outcome]:
     except UsageError as mistake:
         raise task.mistake(f"`ctl`: {mistake}") from None
     atoms = {atom.name: scalar_graph(program, atom).function for atom in lowered}
-    graph = scalar_graph(program, program.function(function.key) or function)
+    entry = program.started(program.function(function.key) or function)
+    graph = scalar_graph(program, entry, formula is ctl.TERMINATES and function.name != "main")
     search = Search(System(graph.function, atoms, formula), formula)
     remarks: list[str] = []
     proof, is_exhausted = None, False

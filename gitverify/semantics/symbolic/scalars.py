@@ -26,6 +26,7 @@ from gitverify.ir.graph import (
     Fill,
     Function,
     Load,
+    Parameter,
     Store,
     operands,
     written,
@@ -57,10 +58,13 @@ class _Cell(NamedTuple):
     """For a local: the register that says whether it has a value."""
 
 
-def scalar_graph(program: Program, function: Function) -> ScalarGraph:
-    """Raises `Unsupported` for recursion, the heap, and pointers whose target varies."""
+def scalar_graph(program: Program, function: Function, from_any_state: bool = False) -> ScalarGraph:
+    """Raises `Unsupported` for recursion, the heap, and pointers whose target varies.
+
+    `from_any_state` makes parameters of the variables that can change.
+    """
     flat = flatten(program, function, Policy(opaque=lambda key: False))
-    return _Promotion(program, flat).graph
+    return _Promotion(program, flat, from_any_state).graph
 
 
 def _fixed_pointers(flat: Function) -> Substitution:
@@ -83,7 +87,7 @@ def _fixed_pointers(flat: Function) -> Substitution:
 
 
 class _Promotion:
-    def __init__(self, program: Program, flat: Function) -> None:
+    def __init__(self, program: Program, flat: Function, from_any_state: bool) -> None:
         self._program, self._flat = program, flat
         self._cells: dict[Term, list[_Cell]] = {}
         self._at = flat.edges[ENTRY][0]
@@ -100,12 +104,15 @@ class _Promotion:
                 is_fixed = is_fixed and written(action)[0].sort is POINTER
                 edges[index] = self._chain([] if is_fixed else list(self._promoted(action)), edge)
         used = set(subterms(t for a in flat.actions() for t in (*operands(a), *written(a))))
-        initial = {
-            cell.register: self._initial(root, cell)
-            for root, cells in self._cells.items()
-            for cell in cells
-            if cell.register in used and not cell.is_set and not self._is_handle(root, cell)
-        }
+        initial: dict[Term, Term] = {}
+        for root, cells in self._cells.items():
+            for cell in (each for each in cells if each.register in used and not each.is_set):
+                if from_any_state and not self._is_constant(root):
+                    name = cell.register.value.partition("@")[0]
+                    free = Parameter(name, "", len(flat.parameters), cell.register, cell.leaf.type)
+                    flat.parameters = [*flat.parameters, free]
+                elif not self._is_handle(root, cell):
+                    initial[cell.register] = self._initial(root, cell)
         self._refuse_escapes(list(initial.values()))
         assignments = [Assign(*pair) for pair in initial.items()]
         flat.edges[ENTRY] = [self._chain([*assignments, Assume(TRUE)], flat.edges[ENTRY][0])]
