@@ -14,7 +14,7 @@ from gitverify.c.tokens import CONST_WORDS, closing, indices_without_attributes
 from gitverify.errors import Unsupported
 
 if TYPE_CHECKING:
-    from gitverify.c.lowering.layout import Aggregate
+    from gitverify.c.lowering.types import Aggregate
 
 _IN_A_DECLARATOR = CONST_WORDS | {"*", "(", "volatile", "restrict", "__restrict"}
 

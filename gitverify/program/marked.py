@@ -7,7 +7,7 @@ from copy import copy
 from functools import cached_property
 
 from gitverify.c.declaration import Declaration
-from gitverify.c.lowering import expressions, operators, syntax, tidy
+from gitverify.c.lowering import evaluation, operators, syntax, tidy
 from gitverify.c.lowering.scope import FileScope
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.errors import Unsupported, UsageError
@@ -133,8 +133,8 @@ def _atom(scope: FileScope, place: Declaration, text: str, node: Node) -> Functi
     result = var("return", BOOL)
     ctx = scope.new_context(place)
     try:
-        expressions.discard(ctx, c_ast.FuncCall(c_ast.ID(STEP), None))
-        ctx.emit(Assign(result, operators.truth(expressions.value(ctx, node))))
+        ctx.discard(c_ast.FuncCall(c_ast.ID(STEP), None))
+        ctx.emit(Assign(result, operators.truth(evaluation.value(ctx, node))))
     except Unsupported as error:
         raise UsageError(f"`{text}`: {error.reason}") from None
     ctx.jump(EXIT)

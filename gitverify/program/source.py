@@ -12,6 +12,7 @@ from gitverify.build.blame import blamed
 from gitverify.c.declaration import Declaration
 from gitverify.c.libc import registry
 from gitverify.c.lowering import calls, functions, initialisers, literals
+from gitverify.c.lowering.names import File
 from gitverify.c.lowering.scope import FileScope
 from gitverify.c.lowering.types import Target, Type, array_of
 from gitverify.c.traits import Traits
@@ -65,7 +66,7 @@ class Lender(NamedTuple):
     is_edited: Callable[[str], bool]
 
 
-_Dealing = Callable[["SourceProgram", FileScope], bool]
+_Dealing = Callable[["SourceProgram", File], bool]
 """Repeats in another program what lowering asked of its linker; False if the answer differs."""
 
 
@@ -153,7 +154,7 @@ class SourceProgram:
     def library(self) -> FileScope:
         return FileScope(registry.Library(), self._target, self)
 
-    def address(self, file: FileScope, name: str, declared: Type) -> Term:
+    def address(self, file: File, name: str, declared: Type) -> Term:
         unit, is_function, written = file.source, declared.kind == "function", name
         if not isinstance(unit, Unit) or (is_function and calls.is_library(file, name, declared)):
             key = LIBC_PREFIX + name
@@ -177,7 +178,7 @@ class SourceProgram:
         )
         return term
 
-    def defines(self, file: FileScope, name: str) -> bool:
+    def defines(self, file: File, name: str) -> bool:
         unit = file.source
         if not isinstance(unit, Unit):
             return False
@@ -185,12 +186,12 @@ class SourceProgram:
         self._journal.append(lambda other, scope: other.defines(scope, name) is answer)
         return answer
 
-    def may_define(self, file: FileScope, name: str) -> bool:
+    def may_define(self, file: File, name: str) -> bool:
         is_here = any(each.has_body for each in file.source.declarations(name))
         return is_here or bool(self.codebase.search.defining(name))
 
     def adopt(self, key: str, variable: Variable | Unsupported) -> None:
-        def repeat(other: SourceProgram, _: FileScope) -> bool:
+        def repeat(other: SourceProgram, _: File) -> bool:
             other.adopt(key, variable)
             return True
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from gitverify.c.libc.registry import model, special
 from gitverify.c.lowering import access, calls, operators, places
-from gitverify.c.lowering.context import Context, Value
+from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.models import model, special
 from gitverify.c.lowering.syntax import Node
+from gitverify.c.lowering.values import Value
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import Fault
 from gitverify.ir.integers import add, bitwise, cast, combine, eq, fits, lt, neg, shl, shr

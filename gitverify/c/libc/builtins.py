@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from gitverify.c.libc.registry import TYPED_BY_HEADERS, special
 from gitverify.c.lowering import (
     access,
     asserts,
     calls,
     declarators,
-    expressions,
+    evaluation,
+    invocation,
     jumps,
     operators,
     places,
@@ -19,9 +19,11 @@ from gitverify.c.lowering import (
     syntax,
     types,
 )
-from gitverify.c.lowering.context import NOTHING, Context, Place, Value
+from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.models import TYPED_BY_HEADERS, special
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import VOID
+from gitverify.c.lowering.values import NOTHING, Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import leaves
 from gitverify.ir.graph import ORDER_PREFIX, Access, Fault, Fill
@@ -56,13 +58,13 @@ def _hint(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 @special("__builtin_prefetch", "__builtin_va_end")
 def _no_effect(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     for operand in operands:
-        expressions.discard(ctx, operand)
+        ctx.discard(operand)
     return NOTHING
 
 
 @special("__builtin_constant_p")
 def _constant_p(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
-    found = expressions.constant(ctx, operands[0], fold_variables=False)
+    found = evaluation.constant(ctx, operands[0], fold_variables=False)
     if found and found.term.op == "const":
         return operators.from_truth(ctx, TRUE)
     return operators.from_truth(ctx, FALSE if ctx.is_constant else _OPTIMISER_KNOWS)
@@ -78,9 +80,7 @@ def _difference(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 
 @special("__builtin_choose_expr")
 def _choose(ctx: Context, name: str, operands: Sequence[Node]) -> Place | Value:
-    return expressions.evaluate(
-        ctx, operands[1 if expressions.integer_constant(ctx, operands[0]) else 2]
-    )
+    return ctx.evaluate(operands[1 if evaluation.integer_constant(ctx, operands[0]) else 2])
 
 
 @special("__builtin_types_compatible_p")
@@ -117,9 +117,9 @@ def _computed_goto(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
 
 def _va_list(ctx: Context, node: Node) -> Place:
     """The whole object, however the target declares `va_list`."""
-    found = expressions.evaluate(ctx, node)
+    found = ctx.evaluate(node)
     if found.type.kind == "array" or (found.type.inner and found.type.inner.kind == "record"):
-        return places.pointee(expressions.loaded(ctx, found, node))._replace(within=None)
+        return places.pointee(evaluation.loaded(ctx, found, node))._replace(within=None)
     assert isinstance(found, Place)
     return found
 
@@ -176,7 +176,7 @@ def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
         if constraint.strip('"=+&') in ("m", "o", "Q"):
             return places.address(ctx, node), None, register
         if "=" not in constraint and "+" not in constraint:
-            return expressions.value(ctx, node), None, register
+            return evaluation.value(ctx, node), None, register
         place = places.place(ctx, node)
         return access.read(ctx, place) if "+" in constraint else None, place, register
 
@@ -187,7 +187,7 @@ def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     outputs = [place for _, place, _ in found if place]
     kinds = [each.type.sort for each in inputs] + [each.type.sort for each in outputs]
     description += str([kinds, [register for _, _, register in found]])
-    results = calls.opaque_call(ctx, description, inputs, [place.type for place in outputs])
+    results = invocation.opaque_call(ctx, description, inputs, [place.type for place in outputs])
     for place, result in zip(outputs, results, strict=True):
         access.write(ctx, place, result)
     return NOTHING
@@ -205,7 +205,7 @@ def _atomic(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     answers = ("compare_exchange", "bool_compare", "atomic_test_and_set", "lock_free")
     result = ctx.target["_Bool"] if any(word in name for word in answers) else result
     outputs = [] if result is VOID else [result]
-    results = calls.opaque_call(ctx, f"{name} {held.size}", values, outputs)
+    results = invocation.opaque_call(ctx, f"{name} {held.size}", values, outputs)
     return results[0] if results else NOTHING
 
 

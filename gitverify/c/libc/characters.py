@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from functools import partial
 
-from gitverify.c.libc.registry import model
 from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.models import model
 from gitverify.ir.graph import Fault
 from gitverify.ir.integers import add, cast, eq, le
 from gitverify.ir.terms import Term, and_, const, ite, or_

@@ -6,10 +6,11 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from gitverify.c.libc.registry import model, special
 from gitverify.c.lowering import access, calls, operators
-from gitverify.c.lowering.context import Context, Place, Value
+from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.models import model, special
 from gitverify.c.lowering.syntax import Node
+from gitverify.c.lowering.values import Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir import floats
 from gitverify.ir.integers import cast, lt

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from gitverify.c.libc.registry import model
 from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.models import model
 from gitverify.ir.graph import Allocate, Assign, Copy, Fault, Fill, Free
 from gitverify.ir.integers import cast, eq, fits, mul, offset
 from gitverify.ir.program import ERRNO

@@ -1,68 +1,24 @@
-"""Which library functions are modelled, and the translation unit that declares them."""
+"""Enters all the models, and is the translation unit that declares them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 from gitverify.c.declaration import Declaration
-from gitverify.ir.program import LIBC_PREFIX
-from gitverify.ir.terms import Term
+from gitverify.c.libc import bits, builtins, characters, maths, memory
+from gitverify.c.lowering.models import IN_C, MODELS, TYPED_BY_HEADERS
 
-if TYPE_CHECKING:
-    from gitverify.c.lowering.context import Context, Place, Value
-    from gitverify.c.lowering.syntax import Node
-
-Form: TypeAlias = "Callable[[Context, str, Sequence[Node]], Place | Value]"
-"""Lowers something that only looks like a call, from its name and its operands as written."""
-Lower: TypeAlias = Callable[..., Term | None]
-"""Lowers a call, from the context and the converted arguments."""
-_Decorated = TypeVar("_Decorated", bound=Lower)
-_SUBJECTS = ("bits", "builtins", "characters", "maths", "memory")
-TYPED_BY_HEADERS = "div", "ldiv", "lldiv", "imaxdiv"
-"""Modelled as forms, since each returns a struct that the system's header defines."""
+SUBJECTS = bits, builtins, characters, maths, memory
+"""Importing these enters their models."""
 _NAME = re.compile(r"(\w+)\(")
-
-
-class Model(NamedTuple):
-    prototype: str
-    """In C, with unnamed parameters."""
-    lower: Lower
-
-
-MODELS: dict[str, Model] = {}
-_FORMS: dict[str, Form] = {}
-
-
-def model(*prototypes: str) -> Callable[[_Decorated], _Decorated]:
-    def register(lower: _Decorated) -> _Decorated:
-        for prototype in prototypes:
-            name = prototype.partition("(")[0].rpartition(" ")[2].lstrip("*")
-            MODELS[name] = Model(prototype, lower)
-        return lower
-
-    return register
-
-
-def special(*names: str) -> Callable[[Form], Form]:
-    """A name that ends in `_` stands for all that start with it."""
-
-    def register(lower: Form) -> Form:
-        _FORMS.update(dict.fromkeys(names, lower))
-        return lower
-
-    return register
 
 
 @cache
 def _written() -> dict[str, tuple[str, int]]:
-    """The text and line of each function in `models.c`. This also loads the other models."""
-    for subject in _SUBJECTS:
-        import_module(f"{__package__}.{subject}")
+    """The text and line of each function in `models.c`."""
     found, line = {}, 1
     for block in Path(__file__).with_name("models.c").read_text().split("\n\n"):
         text = re.sub(r"//.*", "", block)
@@ -72,34 +28,18 @@ def _written() -> dict[str, tuple[str, int]]:
     return found
 
 
-def form(name: str) -> Form | None:
-    _written()
-    return _FORMS.get(name)
-
-
-def family_form(name: str) -> Form | None:
-    """The form for a name that nothing declares, by its prefix."""
-    return form(name[: name.find("_", 2) + 1])
-
-
-def is_modelled(name: str) -> bool:
-    return name in _written() or name in MODELS
-
-
 def names() -> frozenset[str]:
     return frozenset([*_written(), *MODELS, *TYPED_BY_HEADERS])
 
 
-@cache
-def only_reads(key: str) -> bool:
-    """Whether this is the key of a model in C that cannot write or allocate."""
-    if not key.startswith(LIBC_PREFIX) or key[len(LIBC_PREFIX) :] not in _written():
-        return False
-    text = _written()[key[len(LIBC_PREFIX) :]][0]
+def _only_reads(text: str) -> bool:
     parameters = text.partition("(")[2].partition(")")[0].split(",")
     return not re.search("malloc|strto", text) and all(
         "const" in each for each in parameters if "*" in each
     )
+
+
+IN_C.update({name: _only_reads(text) for name, (text, _) in _written().items()})
 
 
 def _definition(text: str, line: int) -> Declaration:

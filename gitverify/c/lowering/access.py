@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gitverify.c.lowering import exposure, operators, types
-from gitverify.c.lowering.context import NOTHING, Context, Place, Value
+from gitverify.c.lowering.context import Context
 from gitverify.c.lowering.types import Type
+from gitverify.c.lowering.values import NOTHING, Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir import integers
 from gitverify.ir.ctype import BYTE, Pointer, Scalar, leaves

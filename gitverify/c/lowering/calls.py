@@ -4,24 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from hashlib import blake2b
-from typing import TYPE_CHECKING
 
-from gitverify.c.libc import registry
-from gitverify.c.lowering import access, exposure, expressions, operators, sequencing, types
-from gitverify.c.lowering.context import NOTHING, Context, Place, Value
+from gitverify.c.lowering import (
+    access,
+    evaluation,
+    exposure,
+    invocation,
+    models,
+    operators,
+    sequencing,
+    types,
+    wholes,
+)
+from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.names import File
 from gitverify.c.lowering.syntax import Node, c_ast
-from gitverify.c.lowering.types import VOID, Type
+from gitverify.c.lowering.types import Type
+from gitverify.c.lowering.values import NOTHING, Place, Value
 from gitverify.errors import Unsupported
-from gitverify.ir.ctype import BYTE, Field, Record, Signature, leaves
-from gitverify.ir.graph import HALT, Access, Call, Fault
+from gitverify.ir.ctype import BYTE
+from gitverify.ir.graph import HALT, Access, Fault
 from gitverify.ir.integers import cast, eq, offset, split
-from gitverify.ir.program import ASM_PREFIX, STRING_PREFIX
+from gitverify.ir.program import STRING_PREFIX
 from gitverify.ir.sorts import POINTER, U64
-from gitverify.ir.terms import NULL, Term, address_of, not_
-
-if TYPE_CHECKING:
-    from gitverify.c.lowering.scope import FileScope
+from gitverify.ir.terms import NULL, not_
 
 _BUILTIN = "__builtin_"
 _NEVER_RETURN = frozenset({"exit", "_exit", "_Exit", "quick_exit", "longjmp", "siglongjmp"})
@@ -31,8 +37,8 @@ _RETURN_TWICE = frozenset({"vfork", "getcontext", "savectx"})
 
 def call(ctx: Context, node: Node, is_used: bool = True) -> Place | Value:
     ctx.at = node.coord or ctx.at
-    with exposure.calling(ctx, node) as made:
-        return exposure.allocated(_call(ctx, node, is_used), made)
+    with wholes.calling(ctx, node) as made:
+        return wholes.allocated(_call(ctx, node, is_used), made)
 
 
 def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
@@ -40,16 +46,16 @@ def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
     if type(node.name) is not c_ast.ID:
         return _indirect(ctx, node, operands, is_used)
     spelling = node.name.name
-    if form := registry.form(spelling):
+    if form := models.form(spelling):
         return form(ctx, spelling, operands)
     symbol = ctx.scope.find(spelling)
-    if symbol is None and (form := registry.family_form(spelling)):
+    if symbol is None and (form := models.family_form(spelling)):
         return form(ctx, spelling, operands)
     if symbol and (symbol.kind != "linked" or symbol.type.kind != "function"):
         return _indirect(ctx, node, operands, is_used)
     name = spelling if symbol else spelling.removeprefix(_BUILTIN)
     linker = ctx.file.linker
-    form = registry.form(_BUILTIN + name) if name in registry.TYPED_BY_HEADERS else None
+    form = models.form(_BUILTIN + name) if name in models.TYPED_BY_HEADERS else None
     if form and symbol and all(each.is_system for each in ctx.file.source.declarations(name)):
         return form(ctx, name, operands)
     is_model = name != spelling or is_library(ctx.file, name, symbol and symbol.type)
@@ -68,15 +74,15 @@ def _call(ctx: Context, node: Node, is_used: bool) -> Place | Value:
     for position, value in enumerate(values[: len(own.parameters or ())]):
         if value.type.kind == "pointer" and never_null(position):
             ctx.check(not_(eq(value.term, NULL)), Fault.PROMISE)
-    result = invoke(ctx, callee, values, is_used)
+    result = invocation.invoke(ctx, callee, values, is_used)
     if "noreturn" in attributes or name in _NEVER_RETURN:
         ctx.jump(HALT)
     return result
 
 
-def is_library(file: FileScope, name: str, declared: Type | None) -> bool:
+def is_library(file: File, name: str, declared: Type | None) -> bool:
     """Whether a name means a modelled function, and not another that is spelt alike."""
-    symbol = file.linker.library.find(name) if registry.is_modelled(name) else None
+    symbol = file.linker.library.find(name) if models.is_modelled(name) else None
     if symbol is None or file.linker.defines(file, name):
         return False
     if declared is None or declared.parameters is None:
@@ -87,7 +93,7 @@ def is_library(file: FileScope, name: str, declared: Type | None) -> bool:
 
 
 def _operand(ctx: Context, node: Node) -> Value:
-    found = expressions.value(ctx, node)
+    found = evaluation.value(ctx, node)
     return found._replace(parts=access.parts(ctx, found)) if found.type.kind == "record" else found
 
 
@@ -106,7 +112,7 @@ def _indirect(ctx: Context, node: Node, operands: Sequence[Node], is_used: bool)
     # GCC finds the callee before it turns to the last argument.
     *values, callee = arguments(ctx, [*operands, node.name])
     exposure.passed(ctx, values, callee.type.target, lambda: False)
-    return invoke(ctx, callee, values, is_used)
+    return invocation.invoke(ctx, callee, values, is_used)
 
 
 def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used: bool) -> Value:
@@ -114,11 +120,11 @@ def _model(ctx: Context, operands: Sequence[Node], name: str, own: Type, is_used
     exposure.passed(ctx, values, own, lambda: True)
     if name in ("memcmp", "bcmp"):
         _touch_whole(ctx, values)
-    model = registry.MODELS.get(name)
+    model = models.MODELS.get(name)
     if model is None:
         linker = ctx.file.linker
         address = linker.address(linker.library, name, own)
-        return invoke(ctx, Value(address, types.pointer_to(own)), values, is_used)
+        return invocation.invoke(ctx, Value(address, types.pointer_to(own)), values, is_used)
     pairs = zip(values, own.parameters or (), strict=True)
     terms = [operators.convert(ctx, *pair).term for pair in pairs]
     if "size_t" in model.prototype:  # Actions take their sizes in 64 bits, whatever the target.
@@ -136,52 +142,3 @@ def _touch_whole(ctx: Context, values: Sequence[Value]) -> None:
         other = pointers[is_literal[0]]
         if other.sort is POINTER:
             access.load(ctx, offset(other, size.value - 1), Access(BYTE, copying=True))
-
-
-def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) -> Value:
-    own = callee.type.target
-    if own.kind != "function":
-        raise Unsupported(own.reason or "a call of something that is not a function")
-    wanted = list(own.parameters or ())
-    if len(values) < len(wanted):
-        raise Unsupported("a call with too few arguments")
-    if own.variadic or own.parameters is None:
-        wanted += [operators.argument_type(ctx, each.type) for each in values[len(wanted) :]]
-    terms: list[Term] = []
-    read_only: list[int] = []
-    for value, parameter in zip(values, wanted, strict=False):
-        if parameter.kind == "pointer" and "const" in parameter.target.qualifiers:
-            read_only.append(len(terms))
-        terms += access.parts(ctx, operators.convert(ctx, value, parameter))
-    result = own.target
-    signature = Signature(result.passed, tuple([each.passed for each in wanted]), own.variadic)
-    parts = leaves(result.passed) if is_used else ()
-    targets = tuple([ctx.temporary(leaf.type.sort) for leaf in parts])
-    key = callee.term.value if callee.term.op == "object" else "*"
-    if registry.only_reads(key):
-        ctx.effects.append(("memory", None))
-    else:
-        ctx.affect(("call", key.rpartition(":")[2]))
-    ctx.emit(Call(targets, callee.term, tuple(terms), signature, tuple(read_only)))
-    if result.kind == "void" or not is_used:
-        return NOTHING
-    return Value(NULL, result, targets) if result.kind == "record" else Value(targets[0], result)
-
-
-def opaque_call(
-    ctx: Context, description: str, inputs: Sequence[Value], outputs: Sequence[types.Type]
-) -> list[Value]:
-    """A call to a function that cannot be run, which is known by its description alone."""
-    digest = blake2b(description.encode(), digest_size=8).hexdigest()
-    result = Record("asm outputs", is_union=False)
-    result.fields = tuple(Field(f"o{n}", own.scalar, 16 * n) for n, own in enumerate(outputs))
-    result.size = 16 * len(outputs)
-    returned = result if len(outputs) > 1 else outputs[0].scalar if outputs else VOID.ir
-    targets = tuple(ctx.temporary(own.scalar.sort) for own in outputs)
-    terms = tuple(term for value in inputs for term in access.parts(ctx, value))
-    signature = Signature(returned, tuple(value.type.passed for value in inputs))
-    for value in inputs:
-        exposure.shown(value)
-    ctx.affect(("call", "asm"))
-    ctx.emit(Call(targets, address_of(ASM_PREFIX + digest), terms, signature))
-    return [Value(cast(t, own.sort), own) for t, own in zip(targets, outputs, strict=True)]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from gitverify.c.lowering import access, expressions, operators, sequencing, types
-from gitverify.c.lowering.context import NOTHING, Context, Value
+from gitverify.c.lowering import access, evaluation, operators, sequencing, types
+from gitverify.c.lowering.context import Context
 from gitverify.c.lowering.syntax import OMITTED, Node, c_ast
 from gitverify.c.lowering.types import Type
+from gitverify.c.lowering.values import NOTHING, Value
 from gitverify.ir.graph import Assign
 from gitverify.ir.terms import FALSE, NULL, TRUE, Term, and_, ite, not_, or_
 
@@ -30,7 +31,7 @@ def _test(ctx: Context, node: Node, yes: int, no: int) -> Term:
     if type(node) is c_ast.UnaryOp and node.op == "!":
         return not_(_test(ctx, node.expr, no, yes))
     if type(node) is not c_ast.BinaryOp or node.op not in ("&&", "||"):
-        result = operators.truth(expressions.value(ctx, node))
+        result = operators.truth(evaluation.value(ctx, node))
         ctx.at = node.coord or ctx.at
         return result
     second, is_and = ctx.node(), node.op == "&&"
@@ -70,7 +71,7 @@ def conditional(ctx: Context, node: Node) -> Value:
     starts = yes, no = ctx.node(), ctx.node()
     first = None
     if type(node.iftrue) is c_ast.ID and node.iftrue.name == OMITTED:
-        first = expressions.value(ctx, node.cond)
+        first = evaluation.value(ctx, node.cond)
         condition = operators.truth(first)
     else:
         condition = _test(ctx, node.cond, yes, no)
@@ -80,7 +81,7 @@ def conditional(ctx: Context, node: Node) -> Value:
     for start, arm in zip(starts, (node.iftrue, node.iffalse), strict=True):
         ctx.unsettled.clear()
         ctx.here, ctx.tested = start, node.cond
-        found = first if first and start == yes else expressions.value(ctx, arm)
+        found = first if first and start == yes else evaluation.value(ctx, arm)
         if found.type.kind == "record":
             found = Value(access.in_memory(ctx, found).term, found.type.unqualified)
         arms.append(found)

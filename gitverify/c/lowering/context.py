@@ -1,52 +1,24 @@
-"""The state of lowering one function or initialiser, and what expressions evaluate to."""
+"""The state of lowering one function or initialiser."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gitverify.c.lowering import asserts
 from gitverify.c.lowering.builder import Builder
+from gitverify.c.lowering.control import Flow
+from gitverify.c.lowering.names import File, Scope
 from gitverify.c.lowering.syntax import Coord, Node
-from gitverify.c.lowering.types import VOID, Type
+from gitverify.c.lowering.types import Type
+from gitverify.c.lowering.values import Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import CType
 from gitverify.ir.graph import ASSERTS_OFF
 from gitverify.ir.sorts import Sort
-from gitverify.ir.terms import NULL, Term
-
-if TYPE_CHECKING:
-    from gitverify.c.lowering.jumps import Flow
-    from gitverify.c.lowering.scope import FileScope, Scope
-
-
-class Value(NamedTuple):
-    term: Term
-    """For a struct, the address at which it lies, unless it is in `parts`."""
-    type: Type
-    parts: tuple[Term, ...] | None = None
-    """The leaves of a struct that a call returned."""
-
-
-NOTHING = Value(NULL, VOID)
-
-
-class Place(NamedTuple):
-    """An lvalue."""
-
-    term: Term
-    """An address, or a register."""
-    type: Type
-    storage: Literal["register", "memory", "static"] = "memory"
-    """`static` is a whole variable of static duration."""
-    bits: tuple[int, int] | None = None
-    within: tuple[int, int] | None = None
-    is_bounded: bool = False
-    """Whether an array here really ends where its type says."""
-    bounds: tuple[Term, ...] = ()
-    """What the indexes on the way here must satisfy, if the place is accessed."""
-
+from gitverify.ir.terms import Term
 
 Effect = tuple[Literal["read", "write", "memory", "ordered", "call"], Any]
 """Use of a register (given), of memory, or of something (named) whose turn matters: an
@@ -68,11 +40,11 @@ class Conflict(NamedTuple):
     """Those that make a call, or do something else whose turn matters."""
 
 
-class Context(Builder):
+class Context(Builder, ABC):
     flow: Flow
     """Only inside a function."""
 
-    def __init__(self, file: FileScope, at: Coord, packing: int | None) -> None:
+    def __init__(self, file: File, at: Coord, packing: int | None) -> None:
         super().__init__(at)
         self.file = file
         self.target = file.target
@@ -112,6 +84,14 @@ class Context(Builder):
         """The structs that it lays over bytes, of which there may be fewer than they need."""
         self.origins: dict[Term, Type] = {}
         """The `origin` of what each pointer in a register was set to."""
+
+    @abstractmethod
+    def evaluate(self, node: Node) -> Place | Value:
+        """An lvalue stays a place, which has not been read yet."""
+
+    @abstractmethod
+    def discard(self, node: Node) -> None:
+        """Evaluate for the effects alone."""
 
     def affect(self, effect: Effect) -> None:
         self.effects.append(effect)

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
 
-from gitverify.c.lowering import asserts, exposure, expressions, operators, scope, types
-from gitverify.c.lowering.layout import Aggregate, Plan, Request
+from gitverify.c.lowering import (
+    asserts,
+    evaluation,
+    exposure,
+    operators,
+    types,
+)
+from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.layout import placed
+from gitverify.c.lowering.names import Scope, Symbol
 from gitverify.c.lowering.syntax import Attribute, Node, attributes_on, c_ast
-from gitverify.c.lowering.types import TYPE_WORDS, VOID, Type
+from gitverify.c.lowering.types import TYPE_WORDS, VOID, Aggregate, Plan, Request, Type
 from gitverify.errors import Unsupported
 from gitverify.ir import integers
 from gitverify.ir.ctype import Scalar
 from gitverify.ir.graph import Fault
 from gitverify.ir.sorts import U64
 from gitverify.ir.terms import const
-
-if TYPE_CHECKING:
-    from gitverify.c.lowering.context import Context
 
 _QUALIFIERS = frozenset({"const", "restrict", "volatile", "_Atomic"})
 _MODES = {"QI": 1, "byte": 1, "HI": 2, "SI": 4, "DI": 8, "TI": 16}
@@ -52,7 +56,7 @@ def operand_type(ctx: Context, node: Node) -> Type:
     """The type that `sizeof` or `typeof` is applied to."""
     if type(node) is c_ast.Typename:
         return resolve(ctx, node)
-    exposure.use(own := expressions.type_of(ctx, node))
+    exposure.use(own := evaluation.type_of(ctx, node))
     return ctx.target.with_real_size(own)
 
 
@@ -137,14 +141,14 @@ def typedef(ctx: Context, node: Node) -> Type:
 
 
 def _argument(ctx: Context, attribute: Attribute) -> int:
-    return expressions.integer_constant(ctx, ctx.file.expression(attribute.argument))
+    return evaluation.integer_constant(ctx, ctx.file.expression(attribute.argument))
 
 
 def _alignment(ctx: Context, found: dict[str, Attribute], specifiers: Iterable[Node] = ()) -> int:
     wanted = [
         resolve(ctx, each.alignment).align
         if type(each.alignment) is c_ast.Typename
-        else expressions.integer_constant(ctx, each.alignment)
+        else evaluation.integer_constant(ctx, each.alignment)
         for each in specifiers
     ]
     if (attribute := found.get("aligned")) is not None:
@@ -158,13 +162,13 @@ def _array(ctx: Context, node: Node) -> Type:
     element = resolve(ctx, node.type)
     if node.dim is None:
         return types.array_of(element, None)
-    length = expressions.constant(ctx, node.dim, fold_variables=ctx.scope is ctx.file)
+    length = evaluation.constant(ctx, node.dim, fold_variables=ctx.scope is ctx.file)
     if length and length.term.op == "const":
         if element.extent is None:
             return types.array_of(element, length.term.value)
     elif ctx.scope is ctx.file:
         raise Unsupported("an array whose length is not a known constant")
-    count = expressions.value(ctx, node.dim)
+    count = evaluation.value(ctx, node.dim)
     ctx.check(integers.le(const(0, count.term.sort), count.term), Fault.BOUNDS)
     size = integers.mul(integers.cast(count.term, U64), element.size_term)
     ctx.extents.append(ctx.saved(size))
@@ -194,14 +198,14 @@ def _function(ctx: Context, node: Node) -> Type:
     if not node.args or (nodes and type(nodes[0]) is c_ast.ID):
         return types.function_of(result, None)
     outer = ctx.scope
-    ctx.scope = scope.Scope(outer)
+    ctx.scope = Scope(outer)
     parameters = []
     try:
         with ctx.unevaluated():
             for each in nodes:
                 parameters.append(parameter(ctx, each))
                 register = ctx.temporary(parameters[-1].sort)
-                ctx.scope.names[each.name] = scope.Symbol("register", parameters[-1], register)
+                ctx.scope.names[each.name] = Symbol("register", parameters[-1], register)
     finally:
         ctx.scope = outer
     variadic = len(nodes) < len(node.args.params)
@@ -236,7 +240,7 @@ def tag_of(node: Node) -> str:
 
 
 def record(tag: str, members: Callable[[], Plan | None]) -> Type:
-    return Type("record", Aggregate(tag, tag.startswith("union"), members))
+    return Type("record", Aggregate(tag, tag.startswith("union"), members, placed))
 
 
 def _tagged(ctx: Context, node: Node) -> Type:
@@ -289,7 +293,7 @@ def _requests(ctx: Context, node: Node, packed: bool) -> Iterator[Request]:
             continue
         own = _qualified(own, member.quals) if is_bare else own
         found = attributes(member)
-        width = member.bitsize and expressions.integer_constant(ctx, member.bitsize)
+        width = member.bitsize and evaluation.integer_constant(ctx, member.bitsize)
         aligned = _alignment(ctx, found, member.align or ())
         yield Request(member.name or "", own, width, packed or "packed" in found, aligned)
 
@@ -306,13 +310,13 @@ def _enumeration(ctx: Context, node: Node) -> Type:
     for each in node.values.enumerators:
         number += 1
         if each.value:
-            number = expressions.integer_constant(ctx, each.value)
+            number = evaluation.integer_constant(ctx, each.value)
         if -(2**31) <= number < 2**31:
             own = target.int
         elif each.value:
-            own = expressions.type_of(ctx, each.value)
+            own = evaluation.type_of(ctx, each.value)
         values[each.name] = number
-        names[each.name] = scope.Symbol("constant", fixed or own, const(number, own.sort))
+        names[each.name] = Symbol("constant", fixed or own, const(number, own.sort))
     low, high = min(values.values()), max(values.values())
     is_short = target.short_enums or "packed" in attributes(node)
     candidates = (target.sized(size, low < 0) for size in (1, 2, 4, 8, 16)[0 if is_short else 2 :])
@@ -325,5 +329,5 @@ def _enumeration(ctx: Context, node: Node) -> Type:
     result = base._replace(ir=base.scalar._replace(enumerators=tuple(values.items())))
     for name, number in values.items():
         if fixed or names[name].type is not target.int:
-            names[name] = scope.Symbol("constant", result, const(number, result.sort))
+            names[name] = Symbol("constant", result, const(number, result.sort))
     return result

@@ -10,26 +10,37 @@ from gitverify.c.lowering import (
     calls,
     conditions,
     declarators,
+    evaluation,
     exposure,
     initialisers,
+    invocation,
     literals,
     operators,
     places,
     sequencing,
     statements,
     types,
+    wholes,
 )
-from gitverify.c.lowering.context import NOTHING, Context, Place, Value
+from gitverify.c.lowering.context import Context
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import Target, Type
+from gitverify.c.lowering.values import NOTHING, Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir import integers
 from gitverify.ir.sorts import U64, Sort, unsigned
 from gitverify.ir.terms import const
 
 
-def evaluate(ctx: Context, node: Node) -> Place | Value:
-    """An lvalue stays a place, which has not been read yet."""
+class Lowering(Context):
+    def evaluate(self, node: Node) -> Place | Value:
+        return _evaluate(self, node)
+
+    def discard(self, node: Node) -> None:
+        _discard(self, node)
+
+
+def _evaluate(ctx: Context, node: Node) -> Place | Value:
     match type(node):
         case c_ast.ID:
             return places.identifier(ctx, node)
@@ -54,21 +65,7 @@ def evaluate(ctx: Context, node: Node) -> Place | Value:
     return _HANDLERS[type(node)](ctx, node)
 
 
-def value(ctx: Context, node: Node) -> Value:
-    return loaded(ctx, evaluate(ctx, node), node)
-
-
-def loaded(ctx: Context, found: Place | Value, node: Node) -> Value:
-    if isinstance(found, Value):
-        return found
-    ctx.at = node.coord or ctx.at
-    if ctx.is_constant and (known := _constant_variable(ctx, found, node)):
-        return known
-    return access.read(ctx, found)
-
-
-def discard(ctx: Context, node: Node) -> None:
-    """Evaluate for the effects alone."""
+def _discard(ctx: Context, node: Node) -> None:
     ctx.discarded = node
     match node:
         case c_ast.FuncCall():
@@ -78,58 +75,16 @@ def discard(ctx: Context, node: Node) -> None:
         case c_ast.ExprList():
             for each in node.exprs:
                 ctx.unsettled.clear()
-                discard(ctx, each)
+                ctx.discard(each)
             return
         case c_ast.Cast() if declarators.resolve(ctx, node.to_type).kind == "void":
-            discard(ctx, node.expr)
+            ctx.discard(node.expr)
             return
         case _:
             with ctx.optional_if_an_assert(node):
-                found = evaluate(ctx, node)
+                found = ctx.evaluate(node)
     if access.is_volatile(found.type):
-        loaded(ctx, found, node)
-
-
-def type_of(ctx: Context, node: Node) -> Type:
-    with ctx.unevaluated():
-        result = evaluate(ctx, node).type
-    part: Type | None = result
-    while part and part.kind != "function":
-        if part.extent and part.extent not in ctx.extents:
-            raise Unsupported("a variable-length array type in an operand that is not evaluated")
-        part = part.inner
-    return result
-
-
-def constant(ctx: Context, node: Node, fold_variables: bool = True) -> Value | None:
-    """The value, if it needs no action. Like GCC, this can see through const variables."""
-    outer, ctx.is_constant = ctx.is_constant, fold_variables
-    try:
-        with ctx.unevaluated():
-            start = ctx.here
-            result = value(ctx, node)
-            return result if ctx.here == start else None
-    finally:
-        ctx.is_constant = outer
-
-
-def integer_constant(ctx: Context, node: Node) -> int:
-    found = constant(ctx, node)
-    if found is None or found.term.op != "const" or found.type.kind != "int":
-        raise Unsupported("an integer constant is needed here")
-    return int(found.term.value)
-
-
-def _constant_variable(ctx: Context, found: Place, node: Node) -> Value | None:
-    if type(node) is c_ast.ID and found.type.is_scalar and found.type.qualifiers == {"const"}:
-        symbol = ctx.scope.find(node.name)
-        if symbol and symbol.kind in ("linked", "static") and symbol.node.init:
-            outer, ctx.scope = ctx.scope, ctx.file if symbol.kind == "linked" else ctx.scope
-            try:
-                return operators.convert(ctx, value(ctx, symbol.node.init), found.type)
-            finally:
-                ctx.scope = outer
-    return None
+        evaluation.loaded(ctx, found, node)
 
 
 @lru_cache(maxsize=8192)
@@ -140,12 +95,12 @@ def _literal(text: str, target: Target) -> Value:
 def _binary(ctx: Context, node: Node) -> Value:
     if node.op in ("&&", "||"):
         return conditions.logical(ctx, node)
-    exposure.quotient(ctx, node)
+    wholes.quotient(ctx, node)
     # GCC moves a lone variable to the right of an operator that can be turned around.
     symbol = ctx.scope.find(node.left.name) if type(node.left) is c_ast.ID else None
     is_number = symbol is not None and symbol.type.kind in ("int", "float")
     swaps = is_number and node.op not in ("-", "/", "%", "<<", ">>")
-    steps = [lambda: value(ctx, node.left), lambda: value(ctx, node.right)]
+    steps = [lambda: evaluation.value(ctx, node.left), lambda: evaluation.value(ctx, node.right)]
     left, right = sequencing.unsequenced(ctx, node, node.op, steps, backwards=swaps)
     ctx.at = node.coord or ctx.at
     return operators.binary(ctx, node.op, left, right)
@@ -154,7 +109,7 @@ def _binary(ctx: Context, node: Node) -> Value:
 def _unary(ctx: Context, node: Node) -> Place | Value:
     match node.op:
         case "*":
-            return places.pointee(value(ctx, node.expr))
+            return places.pointee(evaluation.value(ctx, node.expr))
         case "&":
             return places.address(ctx, node.expr)
         case "!":
@@ -169,7 +124,7 @@ def _unary(ctx: Context, node: Node) -> Place | Value:
             return operators.size(ctx, const(own.align, U64))
         case "++" | "--" | "p++" | "p--":
             return _step(ctx, node, node.op[-1], keep_old=node.op[0] == "p")
-    return operators.unary(ctx, node.op, value(ctx, node.expr))
+    return operators.unary(ctx, node.op, evaluation.value(ctx, node.expr))
 
 
 def _step(ctx: Context, node: Node, op: str, keep_old: bool) -> Value:
@@ -179,7 +134,7 @@ def _step(ctx: Context, node: Node, op: str, keep_old: bool) -> Value:
         return access.write(ctx, target, one)
     if "_Atomic" in target.type.qualifiers:
         return _atomic_update(ctx, target, op, one)[0 if keep_old else 1]
-    old = loaded(ctx, target, node)
+    old = evaluation.loaded(ctx, target, node)
     own = target.type
     # Where the step can be undone exactly, the old value needs no register of its own.
     is_exact = own.kind == "pointer" or (
@@ -198,7 +153,7 @@ def _step(ctx: Context, node: Node, op: str, keep_old: bool) -> Value:
 
 def _assignment(ctx: Context, node: Node) -> Value:
     steps: list[Callable[[], Place | Value]]
-    steps = [lambda: places.place(ctx, node.lvalue), lambda: value(ctx, node.rvalue)]
+    steps = [lambda: places.place(ctx, node.lvalue), lambda: evaluation.value(ctx, node.rvalue)]
     # GCC computes the address first only if the right side is nothing but a call or a name.
     left_first = node.op == "=" and type(node.rvalue) in (c_ast.FuncCall, c_ast.ID)
     target, source = sequencing.unsequenced(ctx, node, node.op, steps, backwards=not left_first)
@@ -223,7 +178,7 @@ def _atomic_update(ctx: Context, target: Place, op: str, operand: Value) -> list
     access.touch(ctx, target)
     step = own.target.size if own.kind == "pointer" else own.name
     address = Value(target.term, types.pointer_to(own))
-    return calls.opaque_call(
+    return invocation.opaque_call(
         ctx, f"{step} {op} {operand.type.name}", [address, operand], [own, own]
     )
 
@@ -231,9 +186,9 @@ def _atomic_update(ctx: Context, target: Place, op: str, operand: Value) -> list
 def _cast(ctx: Context, node: Node) -> Value:
     to = declarators.resolve(ctx, node.to_type)
     if to.kind == "void":
-        discard(ctx, node.expr)
+        ctx.discard(node.expr)
         return NOTHING
-    operand = value(ctx, node.expr)
+    operand = evaluation.value(ctx, node.expr)
     if operand.type.kind == to.kind == "pointer" and type(node.expr) is not c_ast.FuncCall:
         before, after = map(_number_pointed_to, (operand.type, to))
         ctx.casts |= {after} if after and after is not before and after.size > 1 else set()
@@ -249,16 +204,16 @@ def _number_pointed_to(pointer: Type) -> Sort | None:
 
 def _comma(ctx: Context, node: Node) -> Value:
     for each in node.exprs[:-1]:
-        discard(ctx, each)
+        ctx.discard(each)
         ctx.unsettled.clear()
-    return value(ctx, node.exprs[-1])
+    return evaluation.value(ctx, node.exprs[-1])
 
 
 def _generic(ctx: Context, node: Node) -> Place | Value:
-    controlling = types.decayed(type_of(ctx, node.expr)).unqualified
+    controlling = types.decayed(evaluation.type_of(ctx, node.expr)).unqualified
     for each in sorted(node.associations, key=lambda each: each.type is None):
         if not each.type or types.compatible(controlling, declarators.resolve(ctx, each.type)):
-            return evaluate(ctx, each.expr)
+            return ctx.evaluate(each.expr)
     raise Unsupported("a _Generic that has no match")
 
 

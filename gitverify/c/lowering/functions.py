@@ -10,8 +10,9 @@ from gitverify.analysis.reachability import closure
 from gitverify.c.declaration import Declaration
 from gitverify.c.lowering import (
     access,
+    control,
     declarators,
-    expressions,
+    evaluation,
     jumps,
     scope,
     statements,
@@ -19,9 +20,10 @@ from gitverify.c.lowering import (
     types,
     uninitialised,
 )
-from gitverify.c.lowering.context import Context, Value
+from gitverify.c.lowering.context import Context
 from gitverify.c.lowering.syntax import Coord, Node, c_ast
 from gitverify.c.lowering.types import Type
+from gitverify.c.lowering.values import Value
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Signature, leaves
 from gitverify.ir.graph import ENTRY, EXIT, Assign, Declare, Fault, Function, Parameter, written
@@ -83,7 +85,7 @@ def _lower_body(ctx: Context, definition: Node, key: str, condition: Node) -> No
     ]
     function.rest = var("...", POINTER) if own.variadic else None
     function.is_weak = "weak" in symbol.attributes
-    ctx.flow = jumps.Flow(function, own.target)
+    ctx.flow = control.Flow(function, own.target)
     with statements.block(ctx):
         nodes = declarators.definition_parameters(definition)
         for position, (node, passed) in enumerate(zip(nodes, own.parameters or (), strict=False)):
@@ -129,7 +131,7 @@ def _receive(ctx: Context, position: int, node: Node, passed: Type) -> Iterator[
 
 def _promised_length(ctx: Context, node: Node) -> int | None:
     if type(node.type) is c_ast.ArrayDecl:
-        found = node.type.dim and expressions.constant(ctx, node.type.dim)
+        found = node.type.dim and evaluation.constant(ctx, node.type.dim)
         return found.term.value if found and found.term.op == "const" else None
     with ctx.unevaluated():
         return declarators.declared(ctx, node).length

@@ -9,17 +9,18 @@ from typing import NamedTuple
 from gitverify.c.lowering import (
     access,
     declarators,
+    evaluation,
     exposure,
-    expressions,
     literals,
     operators,
     types,
 )
-from gitverify.c.lowering.context import Context, Place, Value
-from gitverify.c.lowering.jumps import Life
+from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.control import Life
 from gitverify.c.lowering.syntax import Node, c_ast, range_ends
 from gitverify.c.lowering.types import RETYPED, UNPAIRED, Type
 from gitverify.c.lowering.uninitialised import zero
+from gitverify.c.lowering.values import Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import Copy, Fill
 from gitverify.ir.integers import cast, offset, split
@@ -133,7 +134,7 @@ class _Matcher:
     def _takes_whole(self, own: Type, item: Node) -> bool:
         if own.kind == "record":
             is_literal = type(item) is c_ast.Constant
-            return not is_literal and expressions.type_of(self.ctx, item).ir is own.ir
+            return not is_literal and evaluation.type_of(self.ctx, item).ir is own.ir
         return own.kind != "array" or _is_text(own, item)
 
     def _designated(self, whole: _Part, node: Node) -> Iterator[tuple[tuple[int, ...], Node]]:
@@ -146,7 +147,7 @@ class _Matcher:
             for designator in item.name:
                 if type(designator) is c_ast.ArrayDesignator:
                     ends = range_ends(designator.expr)
-                    first, last = (expressions.integer_constant(self.ctx, end) for end in ends)
+                    first, last = (evaluation.integer_constant(self.ctx, end) for end in ends)
                     steps.append(range(first, last + 1))
                     own = own.target
                 else:
@@ -168,7 +169,7 @@ def initialise(ctx: Context, place: Place, initialiser: Node) -> None:
     own = place.type
     items = _Matcher(ctx, own, initialiser).items
     if own.is_scalar:
-        first = expressions.value(ctx, items[0][1]) if items else Value(zero(own.sort), own)
+        first = evaluation.value(ctx, items[0][1]) if items else Value(zero(own.sort), own)
         access.write(ctx, place, first)
         return
     stored = (item for item in items if not (item[0].bits or UNPAIRED in item[0].type.qualifiers))
@@ -179,7 +180,7 @@ def initialise(ctx: Context, place: Place, initialiser: Node) -> None:
     for part, node in items:
         address = offset(place.term, part.offset)
         if node not in values:
-            values[node] = expressions.value(ctx, node)
+            values[node] = evaluation.value(ctx, node)
         target = Place(address, part.type, bits=part.bits)
         if not _is_text(part.type, node):
             access.write(ctx, target, values[node])
@@ -266,7 +267,7 @@ def _draw(
             _draw(ctx, part, node.init, data, pointers)
             continue
         before = ctx.here
-        term = operators.convert(ctx, expressions.value(ctx, node), part.type).term
+        term = operators.convert(ctx, evaluation.value(ctx, node), part.type).term
         if ctx.here != before or not part.type.is_scalar or term.sort is EXTENDED:
             raise Unsupported("an initialiser that cannot be computed")
         term = cast(term, part.type.scalar.sort)

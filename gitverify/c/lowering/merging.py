@@ -9,8 +9,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from gitverify.c.lowering.layout import Aggregate, Member, Placing, Plan, Request, placed
-from gitverify.c.lowering.types import RETYPED, UNPAIRED, Type, innermost
+from gitverify.c.lowering.layout import placed
+from gitverify.c.lowering.types import (
+    RETYPED,
+    UNPAIRED,
+    Aggregate,
+    Member,
+    Placing,
+    Plan,
+    Request,
+    Type,
+    innermost,
+)
 
 Slot = tuple[Request | None, Request | None]
 """A place in the merged layout, with the old and the new member that lie there."""

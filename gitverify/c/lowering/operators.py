@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Literal
 
 from gitverify.c.lowering import exposure, literals, types
-from gitverify.c.lowering.context import NOTHING, Context, Value
+from gitverify.c.lowering.context import Context
 from gitverify.c.lowering.types import Type, width
+from gitverify.c.lowering.values import NOTHING, Value
 from gitverify.errors import Unsupported
 from gitverify.ir import floats, integers
 from gitverify.ir.graph import Fault

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from gitverify.c.lowering import (
     access,
+    evaluation,
     exposure,
-    expressions,
     literals,
     operators,
     sequencing,
     types,
+    wholes,
 )
-from gitverify.c.lowering.context import Context, Place, Value
+from gitverify.c.lowering.context import Context
 from gitverify.c.lowering.syntax import Node, c_ast
+from gitverify.c.lowering.values import Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir.integers import offset
 from gitverify.ir.memory import distance
@@ -22,7 +24,7 @@ _FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 
 
 def place(ctx: Context, node: Node) -> Place:
-    found = expressions.evaluate(ctx, node)
+    found = ctx.evaluate(node)
     if type(found) is Place:
         return found
     raise Unsupported("an object is needed here")
@@ -70,14 +72,14 @@ def address(ctx: Context, node: Node) -> Value:
         ctx.in_memory.add(ctx.flow.declarations[found.term])
         found = found._replace(term=ctx.temporary(NULL.sort))
     exposure.use(found.type)
-    return Value(found.term, exposure.pointer_to_part(ctx, node, types.pointer_to(found.type)))
+    return Value(found.term, wholes.pointer_to_part(ctx, node, types.pointer_to(found.type)))
 
 
 def member(ctx: Context, node: Node) -> Place:
     if node.type == "->":
-        whole = pointee(expressions.value(ctx, node.name))
+        whole = pointee(evaluation.value(ctx, node.name))
         whole = whole._replace(within=None) if whole.type.ir in ctx.overlaid else whole
-    elif type(found := expressions.evaluate(ctx, node.name)) is Place:
+    elif type(found := ctx.evaluate(node.name)) is Place:
         whole = found
     else:
         assert type(found) is Value
@@ -105,8 +107,8 @@ def _member_at(whole: Place, position: int) -> Place:
 
 def element(ctx: Context, node: Node) -> Place:
     def operand(side: Node) -> Place | Value:
-        found = expressions.evaluate(ctx, side)
-        return found if found.type.kind == "array" else expressions.loaded(ctx, found, side)
+        found = ctx.evaluate(side)
+        return found if found.type.kind == "array" else evaluation.loaded(ctx, found, side)
 
     steps = [lambda: operand(node.name), lambda: operand(node.subscript)]
     base, index = sequencing.unsequenced(ctx, node, "[]", steps)
@@ -133,7 +135,7 @@ def offset_of(ctx: Context, whole: Place, designator: Node) -> Place:
     """The part of `whole` that the second operand of `offsetof` names."""
     if type(designator) is c_ast.ArrayRef:
         array = offset_of(ctx, whole, designator.name)
-        index = expressions.value(ctx, designator.subscript)
+        index = evaluation.value(ctx, designator.subscript)
         return pointee(operators.binary(ctx, "+", access.read(ctx, array), index))
     if type(designator) is c_ast.StructRef:
         whole, designator = offset_of(ctx, whole, designator.name), designator.field

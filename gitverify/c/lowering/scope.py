@@ -1,76 +1,18 @@
-"""What names mean: in blocks, and at file scope, where a declaration is parsed when first used."""
+"""File scope, where a declaration is parsed when one of its names is first used."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from os.path import isabs
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple
 
-from gitverify.c.attributes import attributes_in
 from gitverify.c.declaration import Declaration
-from gitverify.c.lowering import context, declarators, initialisers, merging, syntax
-from gitverify.c.lowering.layout import Aggregate
+from gitverify.c.lowering import context, declarators, expressions, initialisers, merging, syntax
+from gitverify.c.lowering.names import File, Linker, Source, Symbol
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import Target, Type
-from gitverify.c.tokens import Token, words_of
 from gitverify.errors import Unsupported
-from gitverify.ir.program import Variable
-from gitverify.ir.terms import NULL, Term
-
-
-class Source(Protocol):
-    """What lowering needs of a translation unit."""
-
-    def declarations(self, name: str) -> Sequence[Declaration]: ...
-
-    def is_typedef(self, name: str) -> bool: ...
-
-    def packing(self, declaration: Declaration) -> int | None: ...
-
-
-class Linker(Protocol):
-    """What lowering needs of the program around a unit."""
-
-    @property
-    def library(self) -> FileScope:
-        """The scope in which the models of libc are declared."""
-
-    def address(self, file: FileScope, name: str, declared: Type) -> Term:
-        """The address of a function or variable that `file` refers to."""
-
-    def defines(self, file: FileScope, name: str) -> bool:
-        """Whether the repository has a body for it. This may preprocess another file."""
-
-    def may_define(self, file: FileScope, name: str) -> bool:
-        """Whether it seems to, which takes no preprocessing."""
-
-    def adopt(self, key: str, variable: Variable | Unsupported) -> None:
-        """Take in a static local or another object that has no declaration at file scope."""
-
-
-class Symbol(NamedTuple):
-    kind: Literal["typedef", "constant", "register", "memory", "static", "linked"]
-    type: Type
-    term: Term = NULL
-    """A constant's value, a register, or an address. A linked name has none until it is used."""
-    node: Node = None
-    """The declaration; of several, the one with the initialiser."""
-    attributes: frozenset[str] = frozenset()
-
-
-class Scope:
-    def __init__(self, parent: Scope | None) -> None:
-        self.parent = parent
-        self.names: dict[str, Symbol] = {}
-        self.tags: dict[str, Type] = {}
-        self.defined: dict[Node, Type] = {}
-        """The type that each specifier with a body made: several declarators may share it."""
-
-    def find(self, name: str) -> Symbol | None:
-        return self.names.get(name) or (self.parent.find(name) if self.parent else None)
-
-    def find_tag(self, tag: str) -> Type | None:
-        return self.tags.get(tag) or (self.parent.find_tag(tag) if self.parent else None)
+from gitverify.ir.terms import NULL
 
 
 class Twin(NamedTuple):
@@ -82,17 +24,12 @@ class Twin(NamedTuple):
     """The scope that has the other version of a name or tag, unless it is unchanged."""
 
 
-class FileScope(Scope):
+class FileScope(File):
     def __init__(
         self, source: Source, target: Target, linker: Linker, twin: Twin | None = None
     ) -> None:
-        super().__init__(None)
-        self.source = source
-        self.target = target
-        self.linker = linker
+        super().__init__(source, target, linker, twin is not None)
         self.twin = twin
-        self.records: list[Aggregate] = []
-        """The structs and unions that it defines, as far as they have been met."""
         self._pending: set[str] = set()
 
     def parsed(self, declaration: Declaration, with_body: bool = False) -> list[Node]:
@@ -105,24 +42,9 @@ class FileScope(Scope):
         skip_body = declaration.has_body and not with_body
         return syntax.parse_text(*place, typedefs, self.target.is_c23, skip_body)
 
-    def expression(self, tokens: Sequence[Token]) -> Node:
-        typedefs = {token.text for token in tokens if self.source.is_typedef(token.text)}
-        return syntax.parse_expression(tokens, typedefs, self.target.is_c23)
-
-    def never_null(self, name: str) -> Callable[[int], bool]:
-        """Which of a function's parameters, from 0, the project declares `nonnull`."""
-        listed = [
-            each.arguments
-            for declaration in self.source.declarations(name)
-            if "nonnull" in declaration.head and not declaration.is_system
-            for each in attributes_in(words_of(declaration.head))
-            if each.name == "nonnull"
-        ]
-        return lambda position: any(not own or str(position + 1) in own for own in listed)
-
     def new_context(self, declaration: Declaration) -> context.Context:
         at = syntax.located(declaration.file, declaration.line)
-        return context.Context(self, at, self.source.packing(declaration))
+        return expressions.Lowering(self, at, self.source.packing(declaration))
 
     def find(self, name: str) -> Symbol | None:
         if name not in self.names and name not in self._pending:

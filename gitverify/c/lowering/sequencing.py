@@ -13,7 +13,7 @@ from itertools import permutations, product
 from math import factorial, prod
 from typing import TypeVar
 
-from gitverify.c.lowering import calls
+from gitverify.c.lowering import invocation
 from gitverify.c.lowering.builder import SKIP
 from gitverify.c.lowering.context import Conflict, Context, Effect, Site
 from gitverify.c.lowering.syntax import Node
@@ -102,7 +102,7 @@ def full(ctx: Context, run: Callable[[], Term | None]) -> Term | None:
             before = ctx.here
             ctx.emit(SKIP)
             if turns is None:
-                calls.opaque_call(ctx, name, [], [])
+                invocation.opaque_call(ctx, name, [], [])
             leave(run())
         result = joined
     ctx.conflicts, ctx.is_reversed, ctx.turns = outer

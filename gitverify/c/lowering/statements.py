@@ -8,19 +8,21 @@ from contextlib import contextmanager
 from gitverify.c.lowering import (
     access,
     conditions,
+    control,
     declarators,
-    expressions,
+    evaluation,
     initialisers,
     jumps,
     operators,
-    scope,
     sequencing,
     syntax,
     types,
 )
-from gitverify.c.lowering.context import NOTHING, Context, Place, Value
+from gitverify.c.lowering.context import Context
+from gitverify.c.lowering.names import Scope, Symbol
 from gitverify.c.lowering.syntax import Node, c_ast
 from gitverify.c.lowering.types import Type
+from gitverify.c.lowering.values import NOTHING, Place, Value
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import EXIT, MAY_BE_ENDLESS
 from gitverify.ir.integers import eq, le
@@ -33,13 +35,13 @@ def lower(ctx: Context, node: Node) -> None:
         with ctx.optional_if_an_assert(node):
             handler(ctx, node)
     elif type(node) not in _IGNORED:
-        sequencing.full(ctx, lambda: expressions.discard(ctx, node))
+        sequencing.full(ctx, lambda: ctx.discard(node))
 
 
 @contextmanager
 def block(ctx: Context) -> Iterator[None]:
     outer, lives = ctx.scope, ctx.flow.lives
-    ctx.scope = scope.Scope(outer)
+    ctx.scope = Scope(outer)
     try:
         yield
         jumps.cross(ctx, ctx.flow.lives, lives, returns=outer is ctx.file)
@@ -60,7 +62,7 @@ def statement_expression(ctx: Context, node: Node) -> Value:
     # It may be lowered more than once, and nothing jumps into it: its labels are its own.
     own = [each.name for each in syntax.descendants(node) if type(each) is c_ast.Label]
     outer = {name: flow.label(name) for name in own}
-    flow.labels |= {name: jumps.Label(name) for name in own}
+    flow.labels |= {name: control.Label(name) for name in own}
     result = NOTHING
     with block(ctx):
         for item in items[:-1]:
@@ -72,7 +74,7 @@ def statement_expression(ctx: Context, node: Node) -> Value:
         if type(last) in _HANDLERS or type(last) in _IGNORED:
             lower(ctx, last)
         else:
-            result = expressions.value(ctx, last)
+            result = evaluation.value(ctx, last)
             if result.type.kind == "record":
                 result = result._replace(parts=access.parts(ctx, result))
     flow.labels |= outer
@@ -86,19 +88,19 @@ def declare_local(ctx: Context, node: Node, name: str, own: Type) -> Place:
     if is_plain and node not in ctx.in_memory and "cleanup" not in declarators.attributes(node):
         place = Place(var(name, own.sort), own, "register")
         ctx.flow.declarations[place.term] = node
-        ctx.scope.names[node.name] = scope.Symbol("register", own, place.term, node)
+        ctx.scope.names[node.name] = Symbol("register", own, place.term, node)
     else:
         place = Place(ctx.local(name, own.ir), own)
-        ctx.scope.names[node.name] = scope.Symbol("memory", own, place.term, node)
+        ctx.scope.names[node.name] = Symbol("memory", own, place.term, node)
     return place
 
 
 def _declared(ctx: Context, node: Node) -> Type:
     if type(getattr(node.type, "type", None)) is c_ast.InferredType:
-        return types.decayed(expressions.type_of(ctx, node.init)).unqualified
+        return types.decayed(evaluation.type_of(ctx, node.init)).unqualified
     own = declarators.declared(ctx, node)
     if own.kind == "array" and own.length is None and node.init:
-        ctx.scope.names[node.name] = scope.Symbol("memory", own)
+        ctx.scope.names[node.name] = Symbol("memory", own)
     return initialisers.sized(ctx, own, node.init)
 
 
@@ -111,21 +113,21 @@ def _declaration(ctx: Context, node: Node) -> None:
         return
     own = _declared(ctx, node)
     if own.kind == "function" or "extern" in node.storage:
-        linked = scope.Symbol("linked", own, NULL, node, declarators.function_attributes(node))
+        linked = Symbol("linked", own, NULL, node, declarators.function_attributes(node))
         ctx.scope.names[node.name] = ctx.file.find(node.name) or linked
     elif "static" in node.storage:
         address = initialisers.define_static(ctx, node, node.name)
-        ctx.scope.names[node.name] = scope.Symbol("static", own, address, node)
+        ctx.scope.names[node.name] = Symbol("static", own, address, node)
         initialisers.fill_static(ctx, node, node.name, own)
     else:
         cleanup = None
         if attribute := declarators.attributes(node).get("cleanup"):
-            cleanup = expressions.value(ctx, c_ast.ID(attribute.argument[0].text))
+            cleanup = evaluation.value(ctx, c_ast.ID(attribute.argument[0].text))
         place = declare_local(ctx, node, ctx.unique(node.name), own)
         jumps.begin(ctx, place)
         if node.init:
             sequencing.full(ctx, lambda: initialisers.initialise(ctx, place, node.init))
-        ctx.flow.lives += (jumps.Life(place, cleanup),)
+        ctx.flow.lives += (control.Life(place, cleanup),)
 
 
 def _declarations(ctx: Context, node: Node) -> None:
@@ -134,7 +136,7 @@ def _declarations(ctx: Context, node: Node) -> None:
 
 
 def _typedef(ctx: Context, node: Node) -> None:
-    ctx.scope.names[node.name] = scope.Symbol("typedef", declarators.typedef(ctx, node))
+    ctx.scope.names[node.name] = Symbol("typedef", declarators.typedef(ctx, node))
 
 
 def _if(ctx: Context, node: Node) -> None:
@@ -159,8 +161,8 @@ def _loop(ctx: Context, node: Node) -> None:
             conditions.branch(ctx, node.cond, body, after)
             ctx.here = body
         outer = flow.break_to, flow.continue_to
-        flow.break_to = jumps.Point(after, flow.lives)
-        flow.continue_to = jumps.Point(step, flow.lives)
+        flow.break_to = control.Point(after, flow.lives)
+        flow.continue_to = control.Point(step, flow.lives)
         lower(ctx, node.stmt)
         flow.break_to, flow.continue_to = outer
         ctx.move(step)
@@ -184,18 +186,18 @@ def _is_always_true(ctx: Context, condition: Node) -> bool:
     symbols = (ctx.scope.find(part.name) for part in parts if type(part) is c_ast.ID)
     if not all(symbol and symbol.kind == "constant" for symbol in symbols):
         return False
-    found = expressions.constant(ctx, condition)
+    found = evaluation.constant(ctx, condition)
     return found is not None and operators.truth(found) is TRUE
 
 
 def _switch(ctx: Context, node: Node) -> None:
     flow, at = ctx.flow, ctx.at
     term = sequencing.full(
-        ctx, lambda: operators.promote(ctx, expressions.value(ctx, node.cond)).term
+        ctx, lambda: operators.promote(ctx, evaluation.value(ctx, node.cond)).term
     )
     assert term is not None
-    source, after = jumps.Point(ctx.here, flow.lives), jumps.Point(ctx.node(), flow.lives)
-    switch = jumps.Switch(term, [])
+    source, after = control.Point(ctx.here, flow.lives), control.Point(ctx.node(), flow.lives)
+    switch = control.Switch(term, [])
     outer = flow.switch, flow.break_to
     flow.switch, flow.break_to, ctx.here = switch, after, ctx.node()
     lower(ctx, node.stmt)
@@ -220,12 +222,12 @@ def _case(ctx: Context, node: Node) -> None:
     if type(node) is c_ast.Case:
         term = switch.value
         ends = dict.fromkeys(syntax.range_ends(node.expr))
-        limits = [const(expressions.integer_constant(ctx, end), term.sort) for end in ends]
+        limits = [const(evaluation.integer_constant(ctx, end), term.sort) for end in ends]
         low, high = limits[0], limits[-1]
         condition = eq(term, low) if low is high else and_(le(low, term), le(term, high))
         condition = FALSE if low.value > high.value else condition
     ctx.move(ctx.node())
-    switch.cases.append((condition, jumps.Point(ctx.here, ctx.flow.lives), ctx.at))
+    switch.cases.append((condition, control.Point(ctx.here, ctx.flow.lives), ctx.at))
     for item in node.stmts:
         lower(ctx, item)
 
@@ -235,7 +237,7 @@ def _mark(ctx: Context, name: str) -> None:
     if label.point:
         raise Unsupported(f"two labels named {name}")
     ctx.move(ctx.node())
-    label.point = jumps.Point(ctx.here, ctx.flow.lives)
+    label.point = control.Point(ctx.here, ctx.flow.lives)
 
 
 def _label(ctx: Context, node: Node) -> None:
@@ -247,7 +249,7 @@ def _return(ctx: Context, node: Node) -> None:
     flow = ctx.flow
 
     def give() -> None:
-        result = operators.convert(ctx, expressions.value(ctx, node.expr), flow.result)
+        result = operators.convert(ctx, evaluation.value(ctx, node.expr), flow.result)
         for slot, term in zip(flow.function.results, access.parts(ctx, result), strict=True):
             ctx.assign(slot.register, term)
 

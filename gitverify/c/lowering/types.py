@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from gitverify.errors import Unsupported
 from gitverify.ir import ctype
-from gitverify.ir.ctype import Array, CType, Pointer, Record, Scalar, Signature
+from gitverify.ir.ctype import Array, CType, Field, Pointer, Record, Scalar, Signature
 from gitverify.ir.sorts import EXTENDED, F32, F64, INTEGER, POINTER, U8, U64, Sort, integer
 from gitverify.ir.terms import Term, const
-
-if TYPE_CHECKING:
-    from gitverify.c.lowering.layout import Aggregate
 
 Kind = Literal["void", "int", "float", "pointer", "array", "record", "function", "opaque"]
 UNPAIRED, RETYPED = "unpaired", "retyped"
@@ -327,3 +325,140 @@ class Target:
 def width(number: Type) -> int:
     """An integer type's bits, even where its values are unbounded."""
     return number.sort.bits or 8 * number.ir.size
+
+
+class Member(NamedTuple):
+    name: str
+    type: Type
+    offset: int
+    bits: tuple[int, int] | None = None
+
+
+class Request(NamedTuple):
+    """A member as it is declared."""
+
+    name: str
+    type: Type
+    width: int | None = None
+    packed: bool = False
+    aligned: int = 0
+
+
+class Plan(NamedTuple):
+    """A struct or union as it is declared."""
+
+    requests: Iterable[Request]
+    aligned: int = 0
+    packing: int | None = None
+    """The limit on alignment that `#pragma pack` sets."""
+    padding_aligns: bool = False
+    """Whether unnamed bit-fields count towards the alignment, as they do on ARM."""
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether something outside the program dictates the layout, as for a frame or a device."""
+        return self.packing is not None or any(
+            each.packed
+            or ("volatile" in each.type.qualifiers and "_Atomic" not in each.type.qualifiers)
+            for each in self.requests
+        )
+
+
+class Placing(NamedTuple):
+    members: tuple[Member, ...]
+    size: int
+    align: int
+
+
+class Aggregate(Record):
+    members: tuple[Member, ...]
+    """In the order of their declarations. `fields` has only those that both versions have."""
+    is_respelt: bool
+    """Whether it shares a merged layout with its twin in the other version."""
+    is_merged: bool
+    """Whether it does, or holds a struct that does."""
+
+    def __init__(
+        self,
+        name: str,
+        is_union: bool,
+        plan: Callable[[], Plan | None],
+        place: Callable[[Plan, bool], Placing],
+    ) -> None:
+        self._place = place
+        self.name = name
+        self.is_union = is_union
+        self.has_tag = " " in name
+        self.plan = cache(plan)
+        self.merge: Callable[[], Placing | None] | None = None
+        self.keeps_head = True
+        """Whether its twin starts with the same member."""
+        self.is_listed = False
+        """Whether some initialiser goes by the order of its members."""
+        self._failure: Unsupported | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (
+            "fields",
+            "size",
+            "align",
+            "members",
+            "is_respelt",
+            "is_merged",
+            "is_fixed",
+        ):
+            raise AttributeError(name)
+        self.complete(self.plan)
+        return getattr(self, name)
+
+    def complete(self, plan: Callable[[], Plan | None]) -> None:
+        """Lay the members out. A failure is kept for the code that needs them."""
+        self.fields, self.size, self.align, self.members = None, 0, 1, ()
+        self.is_respelt = self.is_merged = self.is_fixed = False
+        try:
+            if (found := plan()) is not None:
+                self.is_fixed = found.is_fixed
+                merged = self.merge() if self.merge else None
+                self._adopt(merged or self._place(found, self.is_union), merged is not None)
+        except Unsupported as failure:
+            self._failure = failure
+
+    def require_complete(self) -> None:
+        if self.fields is None:
+            raise self._failure or Unsupported(f"{self.name} is incomplete")
+
+    def _adopt(self, placing: Placing, is_respelt: bool) -> None:
+        self.members, self.size, self.align = placing
+        shared = (m for m in self.members if m.type.qualifiers.isdisjoint((UNPAIRED, RETYPED)))
+        fields = [Field(m.name, m.type.stored, m.offset, m.bits) for m in shared]
+        if is_respelt and not self.is_union:
+            fields.sort(key=lambda field: (field.offset, field.bits or ()))
+        self.fields = tuple(fields)
+        parts = (innermost(member.type) for member in self.members)
+        self.is_respelt = is_respelt
+        self.is_merged = is_respelt or any(t.kind == "record" and t.record.is_merged for t in parts)
+
+    def path(self, name: str) -> list[int]:
+        """The positions that lead to a member, through anonymous structs and unions."""
+        self.require_complete()
+        if not (found := self._search(name)):
+            raise Unsupported(f"{self.name} has no member {name}")
+        return found
+
+    def _search(self, name: str) -> list[int]:
+        for position, member in enumerate(self.members):
+            if member.name == name:
+                return [position]
+            if not member.name and (inner := member.type.record._search(name)):
+                return [position, *inner]
+        return []
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether objects of this type are commonly allocated with another size than its own."""
+        if self.is_union or not self.members:
+            return True
+        last = self.members[-1].type
+        while last.kind == "record" and last.record.members:
+            last = last.record.members[-1].type
+        return last.kind == "array" and (last.length or 0) <= 1

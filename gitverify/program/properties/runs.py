@@ -73,7 +73,7 @@ class Cutter:
 
     def _require_known(self, name: str, is_called: bool) -> None:
         unit = self._bench.unit
-        if name == TOGETHER or name.startswith("__builtin_") or registry.is_modelled(name):
+        if name == TOGETHER or name.startswith("__builtin_") or name in registry.names():
             return
         if not unit.declarations(name):
             what = "a function" if is_called else "in `forall`, nor a name"
@@ -127,7 +127,7 @@ class Cutter:
     def _needs_a_run(self, word: str, has_postfix: bool) -> bool:
         if word in self._inputs.scalars:
             return self._bench.declared_type(word).kind == "pointer"
-        is_foreign = word.startswith("@") or word == TOGETHER or registry.is_modelled(word)
+        is_foreign = word.startswith("@") or word == TOGETHER or word in registry.names()
         return (is_foreign and has_postfix) or self._bench.unit.is_symbol(word)
 
     def _call_sites(self, words: Words) -> list[int]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from gitverify.analysis.effects import Effect, Effects
 from gitverify.c.declaration import Declaration
-from gitverify.c.lowering import expressions
+from gitverify.c.lowering import evaluation
 from gitverify.c.lowering.types import Type
 from gitverify.c.tokens import Token, split_at
 from gitverify.errors import Unsupported
@@ -67,7 +67,7 @@ class Workbench(SourceProgram):
         scope = self._scope(self.unit)
         tokens = [Token(word, FILE_NAME, 1) for word in ("0", ",", "(", *words, ")")]
         context = scope.new_context(Declaration("int x;", FILE_NAME, 1))
-        return expressions.type_of(context, scope.expression(tokens))
+        return evaluation.type_of(context, scope.expression(tokens))
 
     def has_body(self, name: str) -> bool:
         return self.codebase.definition(name, self.unit) is not None
