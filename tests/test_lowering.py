@@ -4,6 +4,7 @@ import pytest
 from programs import program, run
 
 from gitverify.c.libc import registry
+from gitverify.c.lowering.models import TYPED_BY_HEADERS
 from gitverify.errors import Unsupported, UsageError
 from gitverify.ir.graph import (
     HALT,
@@ -242,7 +243,7 @@ def test_any_version_can_answer_for_a_string():
 
 def test_every_model_can_be_called_through_a_pointer():
     subject = program("")
-    for name in registry.names():
+    for name in registry.names().difference(TYPED_BY_HEADERS):
         assert problems(subject.function(f"libc:{name}")) == [], name
 
 

@@ -172,7 +172,7 @@ def test_the_first_conclusive_answer_of_a_portfolio_wins(repo, name):
 
 def test_a_proof_does_not_count_if_the_old_version_is_never_clean(repo):
     define(repo, "echo SAFE")
-    found = judge(repo, "int f(int x) { for (;;) {} }", ZERO, "--verifier=mine", "--budget=4")
+    found = judge(repo, "int f(int x) { return x / 0; }", ZERO, "--verifier=mine", "--budget=4")
     assert found["verdict"] == "unknown"
 
 

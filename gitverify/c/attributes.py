@@ -45,7 +45,7 @@ _KEYWORDS = {
     "restrict": "restrict", "__restrict": "restrict", "__restrict__": "restrict",
     "__builtin_assume_aligned": "assume_aligned", "__builtin_assume": "assume",
 }  # fmt: skip
-_SIGNS = re.compile(r"attribute|declspec|\[\s*\[|lignas|thread|restrict|assume|asm|#\s*pragma")
+_SIGNS = re.compile(r"attribute|declspec|\[\s*\[|lignas|[Tt]hread|restrict|assume|asm|#\s*pragma")
 _PRAGMA = re.compile(r"#\s*pragma\s+(.*)")
 _HARMLESS_PRAGMA = re.compile(
     r"(?:(?:GCC|clang) )?(?:diagnostic|system_header|poison|warning|message|(?:no)?unroll|novector"

@@ -55,6 +55,7 @@ PRESETS = {
         "frama-c -machdep gcc_x86_64 -eva -eva-slevel 300 -eva-domains equality,octagon"
         " -warn-special-float none {file}",
         true=r"^\s*0 alarms generated",
+        unless="Values at end of function reach_error",
     ),
 }
 
