@@ -102,9 +102,9 @@ def test_a_32_bit_target_has_its_own_sizes(repo, target, size):
 
 
 def test_an_old_c_library_s_type_script_is_read():
-    script = "sed -e << EOF \\\n's/a/b\\\nc/'\n\nTYPEDEF short wide_t;\nEOF\n"
+    script = "sed -e << EOF \\\n's/TYPEDEF/typedef\\\n/'\n\nTYPEDEF short wide_t;\nEOF\n"
     files = {
-        "a.c": "#define __NEED_wide_t\n#include <bits/all.h>\nint f() { return sizeof(wide_t); }",
+        "a.c": "#include <bits/all.h>\nint f() { return sizeof(wide_t); }",
         "arch/x86_64/bits/all.h.sh": script,
         **{f"include/{name}.h": "" for name in ("stddef", "stdio", "stdlib")},
     }

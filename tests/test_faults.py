@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from projects import codebase_of
 
-from gitverify.errors import UsageError
+from gitverify.errors import Unsupported, UsageError
 from gitverify.git.repository import Repository
 from gitverify.git.revisions import committed
 from gitverify.limits import MOST_SOURCE_MEGABYTES

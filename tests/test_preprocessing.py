@@ -107,8 +107,8 @@ def test_include_paths_are_guessed_but_standard_headers_stay_the_systems(tmp_pat
     ("extra", "generated", "value", "remark"),
     [
         ({}, None, "SIZE", "empty stub"),
-        ({"my_config.h.in": "#undef SIZE", "configure.ac": "AC_DEFINE([SIZE], 8, [x])"},
-         None, "8", "made from my_config.h.in"),
+        ({"configure.ac": "AC_CONFIG_HEADERS(my_config.h)\nAC_DEFINE([SIZE], 8, [x])"},
+         None, "8", "made as configure.ac would"),
         ({"my_config.h.cmake": "#cmakedefine01 SIZE"}, None, "0", "made from"),
         ({"my_config.h.in": "#undef SIZE"}, {"my_config.h": "#define SIZE 5"}, "5", "work tree"),
     ],
@@ -192,7 +192,11 @@ def test_a_c_library_uses_its_own_headers_and_this_targets_files(tmp_path):
     target = Toolchain(("cc",)).architecture
     files = {
         **{f"include/{name}.h": "" for name in ("stdio", "stdlib")},
-        "include/stddef.h": "#define __NEED_uintptr_t\n#include <bits/alltypes.h>",
+        "Makefile": "CFLAGS = -nostdinc -Iinclude\nobj/bits/alltypes.h: "
+        "arch/$(ARCH)/bits/alltypes.h.in include/alltypes.h.in\n\tsed -f types.sed $^ > $@\n",
+        "types.sed": "/^TYPEDEF/s/TYPEDEF \\(.*\\) \\([^ ]*\\);$/#ifdef NEED_\\2\\\n"
+        "typedef \\1 \\2;\\\n#endif/\n",
+        "include/stddef.h": "#define NEED_uintptr_t\n#include <bits/alltypes.h>",
         "include/alltypes.h.in": "TYPEDEF unsigned _Addr uintptr_t;\nTYPEDEF int unasked_t;\n",
         f"arch/{target}/bits/alltypes.h.in": "#define _Addr long\n",
         "arch/or1k/bits/alltypes.h.in": "#define _Addr short\n",

@@ -12,6 +12,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from posixpath import dirname
 
 from gitverify.build import targets
 from gitverify.build.compile_commands import NAME, find_compile_commands
@@ -20,7 +21,7 @@ from gitverify.build.layout import Layout
 from gitverify.build.loading import Loading
 from gitverify.build.materials import Materials
 from gitverify.build.project import Project, Recipe
-from gitverify.build.systems.reader import Choices
+from gitverify.build.reader import Choices
 from gitverify.build.toolchain import Toolchain
 from gitverify.errors import Unsupported
 from gitverify.settings import Settings
@@ -115,7 +116,10 @@ class Build:
         """Sets the preprocessor going on one unit."""
         recipe = self.recipe(path)
         toolchain = targets.for_unit(self._compiler, self.toolchain, recipe, path)
-        recipe = recipe._replace(options=self._overlaid(recipe.options))
+        options = recipe.options
+        if recipe.origin and not recipe.is_listed:  # It may be a port, with headers of its own.
+            options = options._replace(quote_folders=(dirname(path) or ".", *options.quote_folders))
+        recipe = recipe._replace(options=self._overlaid(options))
         choices = (*self._all_choices, *recipe.choices)
         return Loading(path, recipe, toolchain, self._materials, choices)
 

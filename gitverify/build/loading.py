@@ -11,7 +11,7 @@ from gitverify.build.materials import Materials
 from gitverify.build.platforms import belongs_to_a_system
 from gitverify.build.preprocess import Output, Run, spelled
 from gitverify.build.project import Recipe
-from gitverify.build.systems.reader import Choices
+from gitverify.build.reader import Choices
 from gitverify.build.toolchain import Toolchain
 from gitverify.errors import Cause, Unsupported
 
@@ -90,12 +90,17 @@ class Loading:
         ]
         if foreign := next(filter(belongs_to_a_system, missing), None):
             reason = f"it needs <{foreign}>, which is a header of another system"
-        elif self._recipe.platform and (missing or output.errors):
-            reason = f"it is built only with {self._recipe.platform}"
+        elif self._recipe.platform and (error := self._first_error(output)):
+            reason = f"it is for another system ({self._recipe.platform}), and here: {error}"
         else:
             return
         remedy = "verify it with a compiler for that system, named by --cc"
         raise Unsupported(reason, self._path, 1, remedy, Cause.PLATFORM)
+
+    def _first_error(self, output: Output) -> str | None:
+        if output.errors:
+            return output.errors[0].reason
+        return self._toolchain.first_error(output.text)
 
     def _switch_on_by_convention(self) -> None:
         if not self._path.endswith(".c"):  # A header-only library.

@@ -112,6 +112,11 @@ class Host(NamedTuple):
         own = f"{words} {family} {_PROCESSORS.get(machine, '')}"
         return Host(system, machine, frozenset(own.split()))
 
+    @property
+    def triple(self) -> str:
+        system = {"Linux": "linux-gnu", "": "elf"}.get(self.system, self.system.lower())
+        return f"{self.machine}-{'apple' if self.system == 'Darwin' else 'pc'}-{system}"
+
     def is_named_in(self, name: str) -> bool:
         return not self.words.isdisjoint(words_in(name))
 

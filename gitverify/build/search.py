@@ -67,7 +67,7 @@ class IncludePath:
 
     def outside(self, name: str) -> str | None:
         """The system's header of this name."""
-        return _first_in(self._outside, name)
+        return first_in(self._outside, name)
 
     def overrides(self, name: str) -> tuple[str, ...]:
         """The tree's files that stand in for those that a header of the system includes."""
@@ -89,7 +89,7 @@ class IncludePath:
 
 
 @lru_cache(maxsize=8192)
-def _first_in(folders: tuple[str, ...], name: str) -> str | None:
+def first_in(folders: tuple[str, ...], name: str) -> str | None:
     if not is_inside(name) or "\0" in name:
         return None
     return next(filter(os.path.isfile, (f"{folder}/{name}" for folder in folders)), None)
@@ -109,7 +109,7 @@ def _reached_from(folders: tuple[str, ...], name: str) -> tuple[str, ...]:
 def _named_by(folders: tuple[str, ...], name: str) -> frozenset[str]:
     """From every header of this name, since one may pass on to the next."""
     names: set[str] = set()
-    for path in filter(None, (_first_in((folder,), name) for folder in folders)):
+    for path in filter(None, (first_in((folder,), name) for folder in folders)):
         if os.access(path, os.R_OK):
             with open(path, "rb", buffering=0) as file:
                 names.update(map(os.fsdecode, _SYSTEM_INCLUDE.findall(file.readall())))

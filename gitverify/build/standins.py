@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -11,8 +12,8 @@ from gitverify.build import templates
 from gitverify.build.directives import Include
 from gitverify.build.layout import SOURCE_SUFFIXES, Layout, is_auxiliary, is_inside
 from gitverify.build.project import Project
+from gitverify.build.reader import Choices
 from gitverify.build.search import IncludePath
-from gitverify.build.systems.reader import Choices
 from gitverify.build.toolchain import Toolchain
 from gitverify.tree import Tree
 
@@ -24,6 +25,7 @@ _STANDARD_HEADER = re.compile(
     r"|search|semaphore|setjmp|signal|spawn|std(?:align|arg|atomic|bool|def|int|io|lib|noreturn)"
     r"|strings?|syslog|termios|tgmath|threads|time|uchar|unistd|utime|wchar|wctype)\.h"
 )
+_KERNEL_FOLDERS = ("linux/", "asm-generic/")
 _CONFIGURATION_HEADER = re.compile(r"[\w-]*(?:conf|config|version|export)\.h", re.IGNORECASE)
 
 
@@ -54,7 +56,6 @@ class StandIns:
         self._generated = generated
         self._toolchain = toolchain
         self._known: dict[tuple[Include, str, IncludePath], list[StandIn]] = {}
-        self._expanded: dict[str, bytes] = {}
 
     def candidates(self, include: Include, near: str, search: IncludePath) -> list[StandIn]:
         """The likeliest first. None at all leaves it to the system's header, or to a stub."""
@@ -77,7 +78,7 @@ class StandIns:
             or (is_auxiliary(folder) and not is_auxiliary(near))
         ]
         yield from (StandIn(path) for path in twins if path not in remote)
-        if is_standard:
+        if is_standard or (is_installed and name.startswith(_KERNEL_FOLDERS)):
             return
         if made := next(self._made(name, near, search), None):
             yield made
@@ -105,11 +106,18 @@ class StandIns:
                 if (content := self._generated.read(path)) is not None:
                     remark = f"{path} is not in the commit; the work tree's was used"
                     yield StandIn(path, content, remark)
+        if made := self._project.header(name, near, self._choices):
+            remark = f"{name} was made as {made.origin} would make it, with default settings"
+            yield StandIn(made.path, os.fsencode(made.text), remark)
         for path, template in found:
-            if template not in self._expanded:
-                self._expanded[template] = templates.expand(template, self._layout)
             remark = f"{name} was made from {template}, with default settings"
-            yield StandIn(path, self._expanded[template], remark)
+            yield StandIn(path, os.fsencode(self._expanded(template, search)), remark)
+
+    def _expanded(self, template: str, search: IncludePath) -> str:
+        text = self._layout.text(template) or ""
+        if template.endswith(".sh"):
+            return self._project.output_of(template)
+        return templates.expand(text, lambda name: search.outside(name) is not None)
 
 
 def _tail(name: str) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -94,6 +95,17 @@ class Toolchain:
         if "__riscv_xlen" in self.macros:
             return "riscv" + self.macros["__riscv_xlen"]
         return next((name for macro, name in _ARCHITECTURES.items() if macro in self.macros), "")
+
+    def first_error(self, preprocessed: str) -> str | None:
+        """What the compiler proper holds against a unit."""
+        with tempfile.TemporaryDirectory(prefix="gitverify-") as folder:
+            Path(folder, "unit.i").write_bytes(preprocessed.encode("latin-1"))
+            arguments = "-fsyntax-only", "-Werror=implicit-function-declaration", "unit.i"
+            log = self.start(
+                arguments, subprocess.DEVNULL, subprocess.PIPE, Path(folder)
+            ).communicate()[1]
+        found = re.search(r"error: (.*)", os.fsdecode(log))
+        return found[1] if found else None
 
     def start(
         self,

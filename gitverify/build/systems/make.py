@@ -5,19 +5,27 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from gitverify.build.flags import split_command
+from gitverify.build.reader import Choices, Command, Evaluations, Overrun
+from gitverify.build.shell.interpreter import Shell
+from gitverify.build.systems.configured import ways_to_list
 from gitverify.build.systems.make_text import stem
 from gitverify.build.systems.make_variables import Variable, Variables
 from gitverify.build.systems.makefile import Makefile, Rule
-from gitverify.build.systems.reader import Choices, Command, Evaluations, Overrun, Reader
 
-_NAMES = ("GNUmakefile", "makefile", "Makefile", "Makefile.in")
+_NAMES = ("Kbuild", "GNUmakefile", "makefile", "Makefile", "Makefile.in")
 _OBJECTS = (".o", ".lo", ".obj")
 _COMPILES = re.compile(r"\$[({]\w*(?:CC|COMPILE|cc)|\b(?:g?cc|clang)\b")
+_MANY_OBJECTS = 20
+_KBUILD_LISTS = ("obj-y", "obj-m", "lib-y")
+_KBUILD = (
+    "$(CC) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) $(subdir-ccflags-y) $(ccflags-y) $(EXTRA_CFLAGS)"
+    " $(CFLAGS_{}) -c $<"
+)
 _BUILT_IN = ["$(CC) $(CFLAGS) $(CPPFLAGS) -c $<"]
 
 
@@ -36,16 +44,25 @@ class _Rules:
         self._objects: dict[str, dict[str, None]] = defaultdict(dict)
         self._explicit: dict[str, list[Rule]] = defaultdict(list)
         self._patterns: list[Rule] = []
+        self.headers: dict[str, list[_Step]] = defaultdict(list)
         for rule in makefile.rules:
             for word in (*rule.targets, *rule.prerequisites):
                 if word.endswith(_OBJECTS):
                     self._objects[_name(word)][word] = None
+            for target in rule.targets if rule.recipe else ():
+                if target.endswith(".h"):
+                    step = _Step(target, rule.prerequisites, rule.recipe)
+                    self.headers[posixpath.basename(target)].append(step)
             sources = [word for word in rule.prerequisites if word.endswith(".c")]
             if sources and rule.recipe and "%" in sources[0]:
                 self._patterns.append(rule)
             elif _COMPILES.search(" ".join(rule.recipe)):
                 for source in sources:
                     self._explicit[makefile.variables.place(source)].append(rule)
+
+    @property
+    def is_thorough(self) -> bool:
+        return len(self._objects) >= _MANY_OBJECTS
 
     @property
     def exports(self) -> dict[str, Variable]:
@@ -64,6 +81,18 @@ class _Rules:
             if place(source := f"{target.rpartition('.')[0]}.c") == path:
                 yield _Step(target, [source], _BUILT_IN)
         yield from direct
+        yield from self._as_kbuild(path)
+
+    def _as_kbuild(self, path: str) -> Iterator[_Step]:
+        """Kbuild lists objects in variables, and has its rules elsewhere."""
+        variables, name = self.makefile.variables, f"{_name(path)}.o"
+        if not variables.table.keys().isdisjoint(_KBUILD_LISTS):
+            for listing in [
+                each for each in variables.table if each.endswith(("-y", "-m", "-objs"))
+            ]:
+                for target in variables.table[listing].text.split():
+                    if variables.place(source := f"{target.removesuffix('.o')}.c") == path:
+                        yield _Step(target, [source], [_KBUILD.format(name)])
 
     def likely_steps(self, path: str) -> Iterator[_Step]:
         """Those that would apply if the makefile asked for the file."""
@@ -90,8 +119,12 @@ class _Rules:
 
 
 class Make:
-    def __init__(self, evaluations: Evaluations) -> None:
+    def __init__(
+        self, evaluations: Evaluations, substitutions: Callable[[str], Mapping[str, Variable]]
+    ) -> None:
+        """`substitutions` gives what configure puts into a template."""
         self._evaluations = evaluations
+        self._substitutions = substitutions
 
     def command(self, path: str, choices: Choices) -> Command | None:
         makefiles = list(self._evaluations.above(path, _NAMES))
@@ -106,7 +139,12 @@ class Make:
 
     def ways_to_list(self, path: str, choices: Choices) -> list[Choices]:
         makefiles = (self._rules(each, choices) for each in self._evaluations.above(path, _NAMES))
-        return [way for rules in makefiles for way in ways_in(rules.makefile, path)]
+        return [way for rules in makefiles for way in ways_to_list(path, rules.makefile.skipped)]
+
+    def is_the_build_of(self, path: str) -> bool:
+        """Whether the outermost makefile around a path compiles many files by itself."""
+        outermost = [*self._evaluations.above(path or ".", _NAMES)][-1:]
+        return any(not m.endswith(".in") and self._rules(m, ()).is_thorough for m in outermost)
 
     def has_option(self, name: str, near: str) -> bool:
         makefiles = (self._rules(each, ()) for each in self._evaluations.above(near, _NAMES))
@@ -118,16 +156,32 @@ class Make:
             inherited = self._rules(parent, choices).exports
             break
 
-        def evaluate(reader: Reader) -> _Rules:
-            kind = _Template if path.endswith(".in") else Makefile
-            return _Rules(kind(reader, path, inherited, choices))
+        if path.endswith(".in"):
+            inherited = {**inherited, **self._substitutions(path)}
+        key = path, choices, *inherited.items()
+        return self._evaluations.of(key, lambda r: _Rules(Makefile(r, path, inherited, choices)))
 
-        return self._evaluations.of((path, choices, *inherited.items()), evaluate)
+    def header(self, name: str, near: str, choices: Choices) -> tuple[str, str, str] | None:
+        """The path, text and makefile of one that a rule makes with nothing but text tools."""
+        for path in self._evaluations.above(near or ".", _NAMES):
+            rules = self._rules(path, choices)
+            for step in rules.headers.get(posixpath.basename(name), ()):
+                if f"/{step.target}".endswith(f"/{name}"):
+                    shell = Shell(self._evaluations.reader(), rules.makefile.folder)
+                    for line in self._lines(rules.makefile, step):
+                        shell.follow(line.lstrip("@+- \t"))
+                    if shell.is_exact and (text := shell.read(step.target)) is not None:
+                        return rules.makefile.variables.place(step.target), text, path
+        return None
 
     def _words(self, makefile: Makefile, step: _Step) -> list[str]:
+        commands = [split_command(line) for line in self._lines(makefile, step) if ".c" in line]
+        return max(commands, key=lambda words: sum(w[:1] == "-" for w in words), default=[])
+
+    def _lines(self, makefile: Makefile, step: _Step) -> list[str]:
         variables = Variables(self._evaluations.reader(), makefile.folder, makefile.variables.table)
         variables.fallbacks = makefile.variables.fallbacks
-        target, source = variables.place(step.target), step.sources[0]
+        target, source = variables.place(step.target), "".join(step.sources[:1])
         automatic = {"@": step.target, "<": source, "^": " ".join(step.sources)}
         automatic["*"] = step.target.rpartition(".")[0]
         variables.table.update({name: Variable(value) for name, value in automatic.items()})
@@ -136,34 +190,8 @@ class Make:
             for each in (*patterns, target):
                 for assignment in makefile.specific.get(each, ()):
                     variables.assign(*assignment)
-            lines = (line for each in step.recipe for line in variables.expand(each).split("\n"))
-            commands = [split_command(line) for line in lines if ".c" in line]
-            return max(commands, key=lambda words: sum(w[:1] == "-" for w in words), default=[])
+            return [line for each in step.recipe for line in variables.expand(each).split("\n")]
         return []
-
-
-class _Template(Makefile):
-    """A Makefile.in, with what configure always substitutes."""
-
-    def _prepared(self, text: str, path: str) -> str:
-        return substituted(text, self.folder)
-
-
-def substituted(text: str, folder: str) -> str:
-    top = posixpath.relpath("/", f"/{folder}")
-    known = {"srcdir": ".", "top_srcdir": top, "top_builddir": top, "DEFS": "-DHAVE_CONFIG_H"}
-    known |= {"CC": "cc", "prefix": "/usr/local"}
-    return re.sub(r"@(\w+)@", lambda match: known.get(match[1].removeprefix("abs_"), ""), text)
-
-
-def ways_in(makefile: Makefile, path: str) -> Iterator[Choices]:
-    """The conditions around the skipped lines that name a source or its object."""
-    name = _name(path)
-    mention = re.compile(rf"(?<![^\s=)}}])([\w./-]*/|){re.escape(name)}\.(?:l?o|c)\b")
-    for line, choices in makefile.skipped:
-        for found in mention.finditer(line) if name in line else ():
-            if f"/{posixpath.dirname(path)}/".endswith(found[1].lstrip("./")):
-                yield choices
 
 
 def _name(path: str) -> str:

@@ -8,15 +8,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from gitverify.build.reader import ROOT, Reader, place
+from gitverify.build.shell.interpreter import Shell
 from gitverify.build.systems.make_text import FUNCTIONS, arguments, patsubst, pieces
-from gitverify.build.systems.reader import Reader
 
-ROOT = "/.tree"
-"""Where the tree is taken to be, when a build file asks for an absolute path."""
 _CALL = re.compile(r"([a-z-]+)[ \t]+(.*)", re.DOTALL)
-_COMPILER_TEST = re.compile(
-    r"\b(?:g?cc|clang)\b.*(?:&&|then)\s+(?:echo|printf)\s+(?:-n\s+)?[\"']?([^;|\"')]*)", re.DOTALL
-)
+_FIRM = ("command line", "override")
 _MANY = 99
 _CHARACTERS_IN_A_STEP = 256
 
@@ -134,17 +131,10 @@ class Variables:
             case "abspath" | "realpath":
                 return " ".join(posixpath.join(ROOT, self.place(word)) for word in text.split())
             case "wildcard":
-                return " ".join(path for word in text.split() for path in self.matches(word))
+                return " ".join(
+                    path for word in text.split() for path in self.reader.matches(self.folder, word)
+                )
         return ""
-
-    def matches(self, pattern: str) -> list[str]:
-        found = self.reader.glob(self.place(pattern))
-        if not re.search(r"[*?[]", pattern):
-            return [pattern] if found else []
-        if pattern.startswith(ROOT):
-            return [f"{ROOT}/{path}" for path in found]
-        lead = "./" if pattern.startswith("./") else ""
-        return [lead + posixpath.relpath(f"/{path}", f"/{self.folder}") for path in found]
 
     def _with(self, values: Mapping[str, str], body: str) -> str:
         with self._bound(values):
@@ -163,35 +153,5 @@ class Variables:
             self.table.update(hidden)
 
     def _shell(self, command: str) -> str:
-        """What a command would most likely print. A test of the compiler is taken to pass."""
-        host = self.reader.host
-        if asked := re.search(r"\buname\b(?: -(\w))?", command):
-            answer = {"s": host.system, "m": host.machine, "p": host.machine}.get(
-                asked[1] or "s", ""
-            )
-            return answer.lower() if re.search(r"\btr\b.*(?:a-z|lower)", command) else answer
-        if "-dumpmachine" in command:
-            return f"{host.machine}-{host.system.lower()}-gnu"
-        if passed := _COMPILER_TEST.search(command):
-            return passed[1].strip()
-        match command.split():
-            case ["pwd"]:
-                return posixpath.join(ROOT, self.folder)
-            case ["echo", *words] if not re.search(r"[|;`$<>]", command):
-                return " ".join(words).strip("\"'")
-            case ["cat", name, *rest] if "|" not in rest and "VERSION" in name.upper():
-                return " ".join((self.reader.text(self.place(name)) or "").split())
-            case ["find", *words] if name_test := re.search(r"-name\s+['\"]?([^\s'\"]+)", command):
-                depths = (f"{words[0]}/{'*/' * depth}{name_test[1]}" for depth in range(6))
-                return " ".join(path for pattern in depths for path in self.matches(pattern))
-        return ""
-
-
-_FIRM = ("command line", "override")
-
-
-def place(folder: str, path: str) -> str:
-    """A path that a command in `folder` names, from the tree's root."""
-    if path.startswith(ROOT):
-        return posixpath.normpath(f".{path.removeprefix(ROOT)}")
-    return posixpath.normpath(posixpath.join(folder, path))
+        """What it would print. A test of the compiler is taken to pass."""
+        return " ".join(Shell(self.reader, self.folder).output_of(command).split())

@@ -12,9 +12,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gitverify.build.platforms import words_in
+from gitverify.build.reader import ROOT, Choices, Overrun, Reader
+from gitverify.build.systems.configured import Skipped
 from gitverify.build.systems.make_text import arguments, outside_brackets
-from gitverify.build.systems.make_variables import ROOT, Variable, Variables
-from gitverify.build.systems.reader import Choices, Overrun, Reader
+from gitverify.build.systems.make_variables import Variable, Variables
 
 _CONDITIONAL = re.compile(r"(else\b\s*)?(if(?:n?eq|n?def)?)(?=[\s(])\s*(.*)|(else|endif)\b.*")
 _PREFIXES = re.compile(r"(?:(?:export|override|private)\s+(?![:+?!]*=))*")
@@ -24,7 +25,13 @@ _COMMENT = re.compile(r"(?<!\\)#.*")
 _COMPARED = re.compile(r"^\s*(?:else\s+)?ifeq\s*\(\$[({](\w+)[)}],\s*([\w-]+)\)", re.MULTILINE)
 _REFERENCE = re.compile(r"\$[({](\w+)[:)}]")
 _NAMES_A_FILE = re.compile(r"\.(?:l?o|c)\b")
-_BUILT_IN = {"CC": "cc", "MAKE": "make", "MAKE_VERSION": "4.4", ".FEATURES": "else-if"}
+_BUILT_IN = {
+    "CC": "cc",
+    "MAKE": "make",
+    "SHELL": "sh",
+    "MAKE_VERSION": "4.4",
+    ".FEATURES": "else-if",
+}
 
 
 class Rule(NamedTuple):
@@ -59,7 +66,7 @@ class Makefile:
         self.rules: list[Rule] = []
         self.specific: dict[str, list[Assignment]] = defaultdict(list)
         """The variables of single targets and of patterns."""
-        self.skipped: list[tuple[str, Choices]] = []
+        self.skipped: list[Skipped] = []
         """Lines that name files and were left out, each with what might bring it in."""
         self.tested: set[str] = set()
         """The words in its conditions."""
@@ -89,21 +96,24 @@ class Makefile:
         text = self.variables.reader.text(path)
         if text is not None and path not in self._including:
             self.variables.assign("MAKEFILE_LIST", "+=", name)
-            self._name_the_host(text)
+            self._supply_fallbacks(text)
             self._including.append(path)
             self._read(self._prepared(text, path))
             self._including.pop()
 
     def _prepared(self, text: str, path: str) -> str:
-        """A dialect may rewrite a file before it is read."""
-        return text
+        """What configure would substitute is among the inherited variables."""
+        is_template = self.path.endswith((".in", ".am"))
+        return re.sub(r"@(\w+)@", r"$(.configured.\1)", text) if is_template else text
 
-    def _name_the_host(self, text: str) -> None:
+    def _supply_fallbacks(self, text: str) -> None:
         """A variable that is left empty and compared with names of systems is given this one's."""
         reader, fallbacks = self.variables.reader, self.variables.fallbacks
         for name, value in _COMPARED.findall(text):
             if words_in(value) and words_in(value) <= reader.host.words and value != "gnu":
                 fallbacks.setdefault(name, value)
+        if re.search(r"^(?:obj|lib)-", text, re.MULTILINE):  # Kbuild sets these itself.
+            fallbacks |= {"src": ".", "obj": ".", "srctree": ROOT}
         if re.search(r"/\$[({]ARCH[)}]", text):
             fallbacks["ARCH"] = reader.layout.architecture
 
@@ -130,7 +140,7 @@ class Makefile:
             elif is_on:
                 recipe = self._statement(line)
             elif _NAMES_A_FILE.search(line):
-                self.skipped.append((line, _choices_for(stack)))
+                self.skipped.append(Skipped(line, _choices_for(stack)))
 
     def _branch(self, stack: list[_Conditional], line: re.Match[str]) -> None:
         if line[4] == "endif":
@@ -156,8 +166,7 @@ class Makefile:
             return (left == right) == (directive == "ifeq")
         if directive == "if":  # Automake's, which configure decides.
             name = argument.lstrip("! ")
-            is_chosen = variables.value(name) or variables.reader.host.is_named_in(name)
-            return bool(is_chosen) != argument.startswith("!")
+            return bool(variables.value(name)) != argument.startswith("!")
         return True
 
     def _statement(self, line: str) -> list[str] | None:
@@ -165,7 +174,9 @@ class Makefile:
         expand = self.variables.expand
         if included := _INCLUDE.fullmatch(line):
             for word in expand(included[1]).split():
-                for name in self.variables.matches(word) if "*" in word else [word]:
+                for name in (
+                    self.variables.reader.matches(self.folder, word) if "*" in word else [word]
+                ):
                     self._include(name)
             return None
         rest = _without_prefixes(line)
@@ -176,7 +187,7 @@ class Makefile:
             self.variables.assign(name, *assignment[1:], "override" * ("ov" in prefixes) or "file")
             if "$" in assignment.name and _NAMES_A_FILE.search(line):  # As in `obj-$(OPTION)`.
                 options = _REFERENCE.findall(assignment.name)
-                self.skipped.append((line, tuple((option, "y") for option in options)))
+                self.skipped.append(Skipped(line, tuple((option, "y") for option in options)))
         elif "export" in prefixes or line in ("export", ".EXPORT_ALL_VARIABLES:"):
             self._exported.update(expand(rest).split())
             self._exports_all |= not prefixes
@@ -201,6 +212,18 @@ class Makefile:
             targets, prerequisites = [targets[0].replace(".c", "%")], "%.c"
         self.rules.append(Rule(targets, prerequisites.split(), recipe, pattern.strip()))
         return recipe
+
+
+def configured_variables(values: Mapping[str, str], top: str, folder: str) -> dict[str, Variable]:
+    """For a template in `folder`, from the configure script in `top`."""
+    up = posixpath.relpath(f"/{top}", f"/{folder}")
+    places = {"srcdir": ".", "builddir": ".", "top_srcdir": up, "top_builddir": up}
+    values = {**values, **places, **{f"abs_{name}": place for name, place in places.items()}}
+    return {
+        prefix + name: Variable(value, is_recursive=True, origin="environment")
+        for name, value in values.items()
+        for prefix in ("", ".configured.")
+    }
 
 
 @lru_cache(maxsize=64)
