@@ -105,6 +105,12 @@ STATE = {
     "enum in memory outruns its table": (
         "enum e { @ }; int f(enum e *v) { static const int t[] = {5, 6}; return t[*v]; }",
         "A, B", "B, A", "unknown"),
+    "renumbered enum only handed on": (
+        "enum e { A, @ }; enum e f(enum e *p, enum e v) { if (*p == A) *p = v; return *p; }",
+        "B, C", "C, B", "equivalent"),
+    "stream outlives its buffer": (
+        "void f(FILE *s) { @ fputc(1, s); fclose(s); }", "char b[BUFSIZ]; setbuf(s, b);",
+        "{ char b[BUFSIZ]; setbuf(s, b); }", "unknown"),
     "weak hook inlined": (
         "__attribute__((weak)) int hook(int n) { return n; } int f(int n) { return @; }",
         "hook(n)", "n", "unknown"),
@@ -126,6 +132,10 @@ LAYOUTS = {
     "input given to a library": (
         "struct s { @ }; void put(struct s *); void f(struct s *p) { p->a = 1; put(p); }",
         "int a, b;", "int b, a;", "unknown"),
+    "typed header read before its length": (
+        "struct h { char kind, sum; }; int f(struct h *h, size_t n) { if (h->kind) return 0; @ }",
+        "return n < sizeof *h ? 0 : h->sum;", "int s = h->sum; return n < sizeof *h ? 0 : s;",
+        "unknown"),
     "header read before its length": (
         "struct h { char kind, body[7], sum; }; int f(void *d, int n) { struct h *h = d;"
         " if (h->kind) return 0; @ }",
@@ -137,6 +147,7 @@ TRAITS = {
         "equivalent"),
     "unheard-of attribute": (
         "@ int f(int n) { return n; }", "", "__attribute__((naked))", "unknown"),
+    "variable aligned": ("@ int v; int f(void) { return v; }", "", "_Alignas(64)", "equivalent"),
     "section moved": (
         "int v __attribute__((section(@))); int f(void) { return v; }", '"a"', '"b"', "unknown"),
     "attribute behind a typedef": (
@@ -220,3 +231,12 @@ def test_state_that_moves_into_a_header_is_no_longer_shared(repo):
     repo.commit({"a.h": "int next(void);\n", "a.c": counter, "b.c": user})
     repo.commit({"a.h": f"static inline {counter}", "a.c": None})
     assert repo.verdicts("HEAD", "--budget=3")["next"] == "unknown"
+
+
+def test_a_renumbered_enum_is_followed_into_a_callee(repo):
+    rest = """static int at(enum e v) { static const int t[] = {5, 6}; return t[v]; }
+        int f(enum e v) { return at(v); }"""
+    for names in ("A, B", "B, A"):
+        repo.commit({"a.c": f"enum e {{ {names} }}; {rest}"})
+    assert repo.verdicts("HEAD") == {"at": "changed"}
+    assert repo.verdicts("HEAD", "--function=f", "--budget=3") == {"f": "unknown"}

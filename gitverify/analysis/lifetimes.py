@@ -1,7 +1,8 @@
 """Where a pointer to a local may be left over when the local's block ends.
 
 Addresses are followed through registers and locals, regardless of control flow. A callee that is
-not inlined is taken to keep none, and to hand one back only as the type that it was given.
+not inlined is taken to keep none, unless it is known to, and to hand one back only as the type that
+it was given.
 """
 
 from __future__ import annotations
@@ -33,6 +34,11 @@ from gitverify.ir.terms import NULL, Term, subterms
 
 _ELSEWHERE = NULL
 """Holds the addresses that are stored outside the locals."""
+_KEEPERS = {
+    "fmemopen": 0, "open_memstream": 0, "openlog": 0, "putenv": 0, "strtok": 0, "aio_read": 0,
+    "aio_write": 0, "setbuf": 1, "setvbuf": 1, "pthread_setspecific": 1, "pthread_create": 3,
+}  # fmt: skip
+"""The library's functions that keep a pointer, each with its position."""
 
 
 def outlived(function: Function) -> set[Term]:
@@ -91,6 +97,9 @@ class _Holders:
                 yield from ((home, self._targets(value)) for home in self._homes(address))
             case Copy(destination, source):
                 yield from ((home, self._contents(source)) for home in self._homes(destination))
+            case Call(_, callee, arguments) if callee.value in _KEEPERS:
+                kept = arguments[_KEEPERS[callee.value] :][:1]
+                yield from ((_ELSEWHERE, self._targets(each)) for each in kept)
             case Call(targets=(target,)) if target.sort is POINTER:
                 yield from ((target, self._targets(each)) for each in _handed_back(action))
 

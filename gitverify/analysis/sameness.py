@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from gitverify.analysis.hidden import hidden_difference, renumbered_name
+from gitverify.analysis.hidden import hidden_difference
+from gitverify.analysis.numbering import ignores_numbers
+from gitverify.ir.enums import moved_enumerators
 from gitverify.ir.graph import (
     Action,
     Call,
@@ -22,7 +24,8 @@ def same_graph(old: Function, new: Function) -> bool:
     """Callees and variables of static duration count as the same if their keys are."""
     if _outline(old) != _outline(new) or hidden_difference(old, new):
         return False
-    if renumbered_name(*[[p.type for p in (*f.parameters, *f.results)] for f in (old, new)]):
+    moved = moved_enumerators(*[[p.type for p in (*f.parameters, *f.results)] for f in (old, new)])
+    if moved and not ignores_numbers(new, moved):
         return False
     before, after = _names(old), _names(new)
     if [name.sort for name in before] != [name.sort for name in after]:

@@ -33,6 +33,8 @@ class Unit(Protocol):
 
     def is_function(self, name: str) -> bool: ...
 
+    def is_symbol(self, name: str) -> bool: ...
+
     def is_internal(self, name: str) -> bool: ...
 
     def key(self, name: str) -> str: ...
@@ -90,6 +92,8 @@ class Traits:
         return None
 
     def _is_earned(self, name: str, promise: Trait) -> bool:
+        if promise.name == "aligned":
+            return self._unit.is_symbol(name)  # The compiler places a variable, but trusts a type.
         if promise.name not in ("restrict", *_MOST_EFFECT) or not self._unit.is_function(name):
             return False
         key = self._unit.key(name)

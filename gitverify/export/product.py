@@ -123,7 +123,7 @@ class _Builder:
         self.graph.parameters = list(problem.inputs)
         self._members = [_Member(run, f"_{n}") for n, run in enumerate(problem.runs)]
         if problem.refinement:
-            require_comparable(*[run.function for run in problem.runs])
+            require_comparable(problem, *[run.function for run in problem.runs])
             require_plain_asserts(problem)
             _require_an_end(self._members[0].function)
         self._nodes: dict[tuple[int, ...], int] = {}

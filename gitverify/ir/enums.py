@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from gitverify.ir.ctype import CType, Scalar
+from collections.abc import Iterable, Iterator
+
+from gitverify.ir.ctype import CType, Scalar, leaves
+from gitverify.ir.graph import Action, Call, Function, Load, Store
 from gitverify.ir.integers import eq
 from gitverify.ir.terms import Term, const, ite
 
@@ -27,3 +30,36 @@ def renumbered(value: Term, old: CType, new: CType) -> Term:
     for was, now in renumbering(old, new).items():
         result = ite(eq(value, const(was, value.sort)), const(now, value.sort), result)
     return result
+
+
+def moved_enumerators(old: Iterable[CType], new: Iterable[CType]) -> dict[str, tuple[int, int]]:
+    """Those of these types that have another number, with both numbers."""
+    before, after = (
+        dict(pair for own in types if isinstance(own, Scalar) for pair in own.enumerators)
+        for types in (old, new)
+    )
+    return {name: (was, after[name]) for name, was in before.items() if after.get(name, was) != was}
+
+
+def typed_values(action: Action) -> Iterator[tuple[Term, CType]]:
+    """The values that an action moves to or from memory or a callee."""
+    if isinstance(action, Load | Store):
+        yield action.target if isinstance(action, Load) else action.value, action.access.type
+    elif isinstance(action, Call):
+        given = (leaf.type for each in action.signature.parameters or () for leaf in leaves(each))
+        yield from zip(action.arguments, given, strict=False)
+        if action.targets:
+            taken = (leaf.type for leaf in leaves(action.signature.result))
+            yield from zip(action.targets, taken, strict=False)
+
+
+def exchanged_enums(function: Function) -> list[CType]:
+    """Memory and callees carry these by number."""
+    types = (ctype for action in function.actions() for _, ctype in typed_values(action))
+    found = {id(own.enumerators): own for own in types if isinstance(own, Scalar)}
+    return [own for own in found.values() if own.enumerators]
+
+
+def go_by_name(old: Function, new: Function) -> bool:
+    """Whether their parameters and results are renumbered, which a number in memory never is."""
+    return not moved_enumerators(exchanged_enums(old), exchanged_enums(new))

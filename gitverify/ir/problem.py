@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitverify.ir import floats
 from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Scalar
-from gitverify.ir.enums import renumbered, renumbering
+from gitverify.ir.enums import go_by_name, renumbered, renumbering
 from gitverify.ir.graph import Function, Parameter
 from gitverify.ir.integers import cast, eq
 from gitverify.ir.program import Program
@@ -89,7 +89,8 @@ def equivalence(
 ) -> Problem:
     """Pair parameters by position and struct fields by name. The signatures must be compatible."""
     inputs = _inputs(old[1], new[1])
-    old_types = {(p.position, p.path): p.type for p in old[1].parameters}
+    by_name = go_by_name(old[1], new[1])
+    old_types = {(p.position, p.path): p.type for p in old[1].parameters if by_name}
     runs = []
     for program, function in (old, new):
         arguments = []
@@ -104,7 +105,7 @@ def equivalence(
             inputs.setdefault((-1, ""), Parameter("...", "", -1, symbol, Pointer(BYTE)))
             arguments.append(symbol)
         runs.append(Run(program, function, tuple(arguments)))
-    ensures = and_(*_same_results(old[1].results, new[1].results))
+    ensures = and_(*_same_results(old[1].results, new[1].results, by_name))
     return Problem(tuple(inputs.values()), tuple(runs), ensures, differs=differs)
 
 
@@ -131,11 +132,14 @@ def _is_wider(new: CType, old: CType) -> bool:
     return width(new) > width(old) and not (old.enumerators and new.enumerators)
 
 
-def _same_results(old: Sequence[Parameter], new: Sequence[Parameter]) -> Iterator[Term]:
+def _same_results(
+    old: Sequence[Parameter], new: Sequence[Parameter], by_name: bool
+) -> Iterator[Term]:
     indices = {path: index for index, (_, path) in enumerate(_places(new, old))}
     for index, mine in enumerate(old):
         if (other := indices.get(mine.path)) is not None:
-            before = renumbered(result(0, index, mine.register.sort), mine.type, new[other].type)
+            before = result(0, index, mine.register.sort)
+            before = renumbered(before, mine.type, new[other].type) if by_name else before
             yield same_value(before, result(1, other, new[other].register.sort))
 
 
@@ -143,4 +147,5 @@ def has_plain_results(old: Function, new: Function) -> bool:
     """Whether equal results are equal registers."""
     shapes = [[(r.path, r.register.sort) for r in each.results] for each in (old, new)]
     pairs = zip(old.results, new.results, strict=False)
-    return shapes[0] == shapes[1] and not any(renumbering(a.type, b.type) for a, b in pairs)
+    is_renumbered = any(renumbering(a.type, b.type) for a, b in pairs) and go_by_name(old, new)
+    return shapes[0] == shapes[1] and not is_renumbered

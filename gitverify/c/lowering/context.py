@@ -15,7 +15,6 @@ from gitverify.c.lowering.syntax import Coord, Node
 from gitverify.c.lowering.types import Type
 from gitverify.c.lowering.values import Place, Value
 from gitverify.errors import Unsupported
-from gitverify.ir.ctype import CType
 from gitverify.ir.graph import ASSERTS_OFF
 from gitverify.ir.sorts import Sort
 from gitverify.ir.terms import Term
@@ -80,8 +79,8 @@ class Context(Builder, ABC):
         """Whether the call at hand allocates, frees, clears or copies whole objects."""
         self.casts: set[Sort] = set()
         """For `Function.casts`."""
-        self.overlaid: set[CType] = set()
-        """The structs that it lays over bytes, of which there may be fewer than they need."""
+        self.overlaid: set[int] = set()
+        """The sizes of the structs of which a part may be missing, as of a short packet."""
         self.origins: dict[Term, Type] = {}
         """The `origin` of what each pointer in a register was set to."""
 

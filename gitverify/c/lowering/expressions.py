@@ -96,6 +96,11 @@ def _binary(ctx: Context, node: Node) -> Value:
     if node.op in ("&&", "||"):
         return conditions.logical(ctx, node)
     wholes.quotient(ctx, node)
+    for side in (node.left, node.right) if node.op in ("<", "<=", ">", ">=") else ():
+        if type(side) is c_ast.UnaryOp and side.op == "sizeof":
+            with ctx.unevaluated():
+                measured = declarators.operand_type(ctx, side.expr)
+            ctx.overlaid |= {measured.size} if measured.kind == "record" else set()
     # GCC moves a lone variable to the right of an operator that can be turned around.
     symbol = ctx.scope.find(node.left.name) if type(node.left) is c_ast.ID else None
     is_number = symbol is not None and symbol.type.kind in ("int", "float")

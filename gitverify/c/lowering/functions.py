@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gitverify.analysis.escape import returns_twice
 from gitverify.analysis.liveness import live_registers
@@ -26,7 +26,19 @@ from gitverify.c.lowering.types import Type
 from gitverify.c.lowering.values import Value
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Signature, leaves
-from gitverify.ir.graph import ENTRY, EXIT, Assign, Declare, Fault, Function, Parameter, written
+from gitverify.ir.graph import (
+    ENTRY,
+    EXIT,
+    Assign,
+    Declare,
+    Edge,
+    Fault,
+    Function,
+    Load,
+    Parameter,
+    Store,
+    written,
+)
 from gitverify.ir.integers import eq
 from gitverify.ir.sorts import BOOL, POINTER
 from gitverify.ir.terms import FALSE, NULL, TRUE, not_, var
@@ -137,6 +149,18 @@ def _promised_length(ctx: Context, node: Node) -> int | None:
         return declarators.declared(ctx, node).length
 
 
+def _partial(edge: Edge, sizes: Collection[int]) -> Edge:
+    """An access to a struct of such a size says nothing of the struct's other members."""
+    action = edge.action
+    if (
+        isinstance(action, Load | Store)
+        and action.access.within
+        and action.access.within[1] in sizes
+    ):
+        return edge._replace(action=action._replace(access=action.access._replace(within=None)))
+    return edge
+
+
 def _finished(ctx: Context, at: Coord) -> Function:
     function = ctx.flow.function
     reachable = set(tidy.postorder(ctx.edges, ENTRY))
@@ -158,6 +182,8 @@ def _finished(ctx: Context, at: Coord) -> Function:
     tidy.drop_idle_expiries(ctx.edges, start)
     function.casts = frozenset(ctx.casts)
     function.edges = tidy.tidied(ctx.edges, start)
+    for edges in function.edges if ctx.overlaid else ():
+        edges[:] = [_partial(edge, ctx.overlaid) for edge in edges]
     declared = {action.local for action in function.actions() if type(action) is Declare}
     function.locals = {term: local for term, local in ctx.locals.items() if term in declared}
     return function

@@ -75,7 +75,7 @@ def convert(ctx: Context, value: Value, to: Type) -> Value:
         return value
     term = _scalar(value)
     if source.kind == to.kind == "pointer" and _is_overlay(source.target, to.target):
-        ctx.overlaid.add(to.target.ir)
+        ctx.overlaid.add(to.target.ir.size)
     to = exposure.converted(ctx, value, to)
     if to.name == "_Bool":
         return Value(term if source.name == "_Bool" else cast(truth(value), to.sort), to)

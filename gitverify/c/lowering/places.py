@@ -78,7 +78,6 @@ def address(ctx: Context, node: Node) -> Value:
 def member(ctx: Context, node: Node) -> Place:
     if node.type == "->":
         whole = pointee(evaluation.value(ctx, node.name))
-        whole = whole._replace(within=None) if whole.type.ir in ctx.overlaid else whole
     elif type(found := ctx.evaluate(node.name)) is Place:
         whole = found
     else:

@@ -233,7 +233,8 @@ class System:
         self._require_same_objects()
         part_worlds(problem, self.flows)
         if problem.refinement:
-            require_comparable(*[run.function for run in problem.runs])
+            require_comparable(problem, *[run.function for run in problem.runs])
+            require_comparable(problem, *[flow.function for flow in self.flows[-2:]])
             require_plain_asserts(problem)
 
     def callee(self, condition: Term) -> Procedure | None:

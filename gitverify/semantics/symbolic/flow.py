@@ -20,7 +20,12 @@ from gitverify.semantics.observation import world_of
 from gitverify.semantics.symbolic.fusion import fuse_first_pair
 from gitverify.semantics.symbolic.inline import Flat, Policy, flatten, mentioned_objects
 from gitverify.semantics.symbolic.objects import Objects
-from gitverify.semantics.symbolic.reading import Reading, reading_of, readings_of
+from gitverify.semantics.symbolic.reading import (
+    Reading,
+    reading_of,
+    readings_of,
+    require_comparable,
+)
 from gitverify.semantics.symbolic.steps import (
     EVENTS,
     HEAP,
@@ -108,7 +113,9 @@ def prepare(
         for index, (run, policy) in enumerate(zip(runs, policies, strict=True))
     ]
     readings = list(map(reading_of, flats[: -2 if problem.refinement else None]))
-    readings += readings_of(flats[-2], flats[-1], effects) if problem.refinement else ()
+    if problem.refinement:
+        require_comparable(problem, flats[-2], flats[-1])
+        readings += readings_of(flats[-2], flats[-1], effects)
     flows = [
         Flow(run, flat, _objects(problem, index, run, flat, effects), effects, reading)
         for index, (run, flat, reading) in enumerate(zip(runs, flats, readings, strict=True))

@@ -39,8 +39,10 @@ def reading_of(function: Function) -> Reading:
     return Reading(minds_errno=ERRNO in function.named())
 
 
-def require_comparable(old: Function, new: Function) -> None:
-    if reason := hidden_difference(old, new) or _impure_arithmetic(old, new):
+def require_comparable(problem: Problem, old: Function, new: Function) -> None:
+    """Raises `Unsupported` if no proof about these flat graphs would stand."""
+    entries = [run.function for run in problem.runs]
+    if reason := hidden_difference(old, new, entries) or _impure_arithmetic(old, new):
         raise Unsupported(reason, new.file, new.line, "review it by hand")
 
 
@@ -66,8 +68,6 @@ def require_plain_asserts(problem: Problem) -> None:
 
 
 def readings_of(old: Function, new: Function, effects: Effects) -> tuple[Reading, Reading]:
-    """For flat graphs. Raises `Unsupported` if no proof about them would stand."""
-    require_comparable(old, new)
     asserts = Asserts(assertions(old, effects.body), assertions(new, effects.body))
     dropped = asserts.any_dropped
     both = Reading(
