@@ -1,10 +1,6 @@
-"""Wall-clock limits. They are advisory here; the worker pool enforces the budget by killing."""
-
-from __future__ import annotations
+"""Wall-clock limits. They end work that overruns, and never steer it: see `effort` for that."""
 
 from time import monotonic
-
-from gitverify.errors import OutOfEffort
 
 
 class Deadline:
@@ -18,19 +14,3 @@ class Deadline:
     @property
     def passed(self) -> bool:
         return monotonic() >= self.end
-
-    def within(self, seconds: float) -> Deadline:
-        """A deadline `seconds` from now, or this one if that is sooner."""
-        return Deadline(min(seconds, self.left))
-
-    def share(self, fraction: float) -> Deadline:
-        return Deadline(self.left * fraction)
-
-    def shorten(self, seconds: float) -> None:
-        self.end = self.within(seconds).end
-
-    def check(self) -> None:
-        if monotonic() >= self.end:
-            raise OutOfEffort
-
-    is_spent = passed

@@ -13,9 +13,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
-from typing import TypeAlias
 
-from gitverify.deadline import Deadline
+from gitverify.errors import OutOfEffort
 
 
 @dataclass(slots=True)
@@ -44,7 +43,36 @@ METER = Meter()
 _reading_limits = [inf]
 
 
-Effort: TypeAlias = Deadline
+class Effort:
+    """An allowance. Its parts are not charged for reading, which would use a small one up."""
+
+    def __init__(self, amount: float) -> None:
+        self._total_end = METER.total + amount
+        self._searching_end = inf
+
+    @property
+    def left(self) -> float:
+        searching = METER.searching
+        whole = self._total_end - searching - METER.reading
+        return max(0.0, min(whole, self._searching_end - searching))
+
+    @property
+    def is_spent(self) -> bool:
+        return not self.left
+
+    def within(self, amount: float) -> Effort:
+        """A part of it."""
+        part = Effort(0)
+        part._total_end = self._total_end
+        part._searching_end = min(self._searching_end, METER.searching + amount)
+        return part
+
+    def share(self, fraction: float) -> Effort:
+        return self.within(self.left * fraction)
+
+    def check(self) -> None:
+        if self.is_spent:
+            raise OutOfEffort
 
 
 @contextmanager

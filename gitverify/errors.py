@@ -42,9 +42,13 @@ class Unsupported(Exception):
         self.remedy = remedy
         self.cause = cause
 
+    @property
+    def details(self) -> tuple[str, int, str, Cause]:
+        return self.file, self.line, self.remedy, self.cause
+
     def again(self) -> "Unsupported":
         """A copy to raise, since one that is kept would gather every traceback."""
-        return Unsupported(self.reason, self.file, self.line, self.remedy, self.cause)
+        return Unsupported(self.reason, *self.details)
 
 
 class OutOfEffort(Exception):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -14,6 +14,28 @@ class Tree(Protocol):
 
     def read(self, path: str) -> bytes | None:
         """A file's content, or None. Symbolic links are followed while they stay in the tree."""
+
+
+class Stored(NamedTuple):
+    """A file that has not been read yet."""
+
+    path: str
+    id: Hashable
+    """Equal only for equal contents."""
+    read: Callable[[], bytes]
+
+
+def blobs_of(tree: Tree, is_wanted: Callable[[str], bool], folder: str | None) -> Iterable[Stored]:
+    """The files of one folder, or of all, by path. A tree that knows git's ids has `blobs`."""
+    if listed := getattr(tree, "blobs", None):
+        found: Iterable[Stored] = listed(is_wanted, folder)
+        return found
+    paths = (path for path in sorted(tree.paths()) if folder in (None, path.rpartition("/")[0]))
+    return (held(path, tree.read(path) or b"") for path in paths if is_wanted(path))
+
+
+def held(path: str, content: bytes) -> Stored:
+    return Stored(path, content, lambda: content)
 
 
 class FileChange(NamedTuple):

@@ -81,6 +81,8 @@ class FunctionVerdict:
     cause_at: Place | None = None
     established: str | None = None
     """For `unknown`: the bound reached and the runs tried."""
+    effort: str | None = None
+    """For `unknown`: what the effort went on."""
     remedy: str | None = None
     callers: list[str] = field(default_factory=list)
     """The otherwise untouched functions that the change reaches."""
@@ -110,6 +112,7 @@ class Grounds:
     cause: Cause | None = None
     cause_at: Place | None = None
     established: str | None = None
+    effort: str | None = None
     remedy: str | None = None
 
 
@@ -161,6 +164,14 @@ class CommitReport(NamedTuple):
     properties: Sequence[PropertyVerdict] = ()
     exhibits: Mapping[tuple[str, str], Exhibit] = {}
     """By file and name. Only a report that is to be drawn has them."""
+    examined: bool = True
+    """False if the verifier stopped before it had looked at anything."""
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the clock had a say in some verdict."""
+        entries: list[FunctionVerdict | PropertyVerdict] = [*self.functions, *self.properties]
+        return any(entry.cause is Cause.CLOCK for entry in entries)
 
 
 def tally(functions: Iterable[FunctionVerdict], properties: Iterable[PropertyVerdict] = ()) -> str:

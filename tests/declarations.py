@@ -4,10 +4,11 @@ import json
 
 from projects import codebase_of
 
-from gitverify.effort import Effort
-from gitverify.schedule.properties.checking import Check, run_checks
+from gitverify.deadline import Deadline
+from gitverify.schedule.properties.checking import Check
 from gitverify.schedule.properties.task import Task
 from gitverify.schedule.request import Request
+from gitverify.schedule.scheduler import Scheduler
 from gitverify.settings import PropertySettings
 
 
@@ -25,5 +26,6 @@ def outcome(scratch, source, parent=None, request=None, **keys):
     check = Check(
         Task(PropertySettings(name="p", file="a.c", **keys), new, old, request or Request())
     )
-    run_checks([check], Effort(30), lambda *_: None)
+    asked = check.task.request._replace(jobs=2, insists=True)
+    Scheduler(asked, asked.effort, Deadline(600), lambda *_: None).discharge([check])
     return check.outcome

@@ -12,7 +12,7 @@ PATIENT = 60
 
 
 class AfterRuns(Effort):
-    """Passes once a fuzzer has made some runs, so that no test depends on the machine's speed."""
+    """Is spent once a fuzzer has made some runs."""
 
     def __init__(self, fuzzer, runs):
         super().__init__(PATIENT)

@@ -11,7 +11,6 @@ from gitverify import api
 from gitverify.app import host
 from gitverify.app.cache import Cache
 from gitverify.app.judging import Basis, Judgement, Task
-from gitverify.schedule.request import Request
 
 OLD = "int f(int x) { return x; }\n"
 NEW = "int f(int x) { return x + K; }\n"
@@ -148,16 +147,16 @@ def test_the_compiler_behind_a_wrapper_counts(repo, verified, tmp_path):
 
 def test_the_request_and_the_tool_count(repo, verified, monkeypatch):
     edit(repo, "#define K 0\n")
-    assert [verified()[1], verified(budget=20, jobs=2)[1]] == [False, True]
+    assert [verified()[1], verified(jobs=2)[1]] == [False, True]
     assert [verified(function="f")[1], verified(paths=["a.c"])[1]] == [False, False]
     monkeypatch.setattr(host, "tool_digest", lambda: "another")
     assert verified() == ("equivalent", False)
 
 
-def test_an_unknown_is_retried_only_with_more_effort(repo, verified):
+def test_an_unknown_is_kept_only_for_the_same_effort(repo, verified):
     edit(repo, old="int f(int x) { return x; }", new="#if 0\nint y;\n#endif\nint f(int x) { @ }")
     assert verified(budget=5) == ("unknown", False)
-    assert [verified(budget=5)[1], verified(budget=4)[1]] == [True, True]
+    assert [verified(budget=5)[1], verified(budget=4)[1]] == [True, False]
     assert [verified(budget=6)[1], verified(budget=6, expect_equivalent=True)[1]] == [False, False]
 
 
@@ -197,7 +196,7 @@ def test_the_size_is_bounded_and_the_oldest_go(tmp_path):
     cache = Cache(tmp_path, most_bytes=64 * 3 * 4096)
     keys = [f"{64 * number:032x}" for number in range(10)]
     for age, key in enumerate(keys):
-        cache.keep(key, Request(), [None, None], Judgement([], [], 0, Basis([], {})))
+        cache.keep(key, [None, None], Judgement([], [], True, Basis([], {})))
         os.utime(tmp_path / "00" / key, (age, age))
     assert sorted(os.listdir(tmp_path / "00")) == keys[-3:]
 

@@ -113,7 +113,7 @@ def test_a_killed_reader_gives_unknown_which_is_not_kept(repo, scratch):
         until(mark.exists)
         os.kill(processes(scratch)[int(mark.read_text())], signal.SIGKILL)
         (function,) = json.loads(run.communicate()[0])["commits"][0]["functions"]
-    assert (run.returncode, function["verdict"]) == (3, "unknown")
+    assert (run.returncode, function["verdict"], function["cause"]) == (2, "unknown", "limit")
     assert "killed by signal 9" in function["reason"]
     assert not list(repo.path.glob(".git/gitverify/cache/*/*"))
 
@@ -134,7 +134,9 @@ def test_the_work_of_a_crashed_worker_is_taken_up_again(repo, scratch):
 def test_the_budget_ends_a_preprocessor_that_does_not_end(repo, scratch):
     edit(repo, **{".gitverify.toml": PROPERTY})
     stalling_compiler(repo, READING)
-    (commit,) = repo.report("HEAD", "--budget=1")
+    done = repo.verify("HEAD", "--budget=1", "--format=json")
+    (commit,) = json.loads(done.stdout)["commits"]
+    assert (done.returncode, commit["functions"][0]["cause"]) == (2, "clock")
     (function,), (declared,) = commit["functions"], commit["properties"]
     assert function["verdict"] == declared["new"] == "unknown"
     assert "budget ran out" in function["reason"]

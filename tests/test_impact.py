@@ -213,7 +213,7 @@ def test_units_that_cannot_be_read_are_gaps(tmp_path):
     assert "no way" in gap.reason
     before = {"h.h": "#define N 1", "a.c": '#include "h.h"\nint f(void) { return N; }'}
     late = impact_of(before, {"h.h": "#define N 2"}, tmp_path, seconds=0)
-    assert "time ran out" in late.gaps[0].reason
+    assert late.gaps[0].cause == "effort"
     assert late.is_affected("f")
 
 

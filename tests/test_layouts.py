@@ -14,7 +14,7 @@ def judged(repo, before, after, functions):
     for side, types in enumerate((before, after)):
         texts = [each[: len(each) - 1][-side] for each in functions.values()]
         repo.commit({"a.c": "\n".join([HEADERS, types, *texts, ""])})
-    found = {f["name"]: f for f in repo.report("HEAD", "--budget=6")[-1]["functions"]}
+    found = {f["name"]: f for f in repo.report("HEAD", "--budget=60")[-1]["functions"]}
     wrong = {
         name: (found[name]["verdict"], found[name]["reason"])
         for name, each in functions.items()

@@ -232,5 +232,7 @@ def test_names_bind_as_a_linker_would_bind_them(tmp_path):
     assert bound("g") == bound("h") == ("lib/c.c", "g")
     assert (bound("v"), bound("hook")) == (("b.c", "v"), ("b.c", "hook"))
     assert bound("get_x") == ("made.c", "get_x")
-    assert bound("mock") is bound("broken") is None
+    assert bound("mock")[0].startswith("test")
+    with pytest.raises(Unsupported, match=r"broken may be defined in lib/d\.c"):
+        bound("broken")
     assert codebase.locate(near.key("s")) == (near, near.functions["s"])

@@ -154,7 +154,7 @@ def test_a_nonlinear_guard_is_rewritten_and_named():
 
 @pytest.mark.parametrize(("name", "version"), having("new"))
 def test_no_witness_contradicts_a_proof(name, version):
-    verdict = climb(PAIRS[name]["old"], PAIRS[name][version], Ladder.glance, 0.05)
+    verdict = climb(PAIRS[name]["old"], PAIRS[name][version], Ladder.refute, 0.05)
     assert verdict.verdict == "unknown", verdict.reason
 
 

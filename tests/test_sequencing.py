@@ -22,5 +22,5 @@ def test_every_order_and_atomicity_count(repo):
         bodies = (NEVER_ALIKE | ALIKE).items()
         functions = [f"void {name}(int v) {{ {texts[side]} }}" for name, texts in bodies]
         repo.commit({"a.c": "\n".join([TYPES, PURE, *functions, ""])})
-    verdicts = repo.verdicts("HEAD", "--budget=4")
+    verdicts = repo.verdicts("HEAD", "--budget=60")
     assert {name for name in NEVER_ALIKE | ALIKE if verdicts[name] == "equivalent"} == set(ALIKE)

@@ -96,7 +96,9 @@ def test_explain_shows_the_invariant_in_the_source_s_names(repo):
 
 def test_a_change_says_when_it_differs_and_that_no_caller_passes_that(repo):
     source = "int g(int n) {{ return {}; }}\nint f(int n) {{ return g(n | 1); }}"
-    found = entries(repo, source.format("n == 0 ? 1 : n"), source.format("n"))["g"]
+    found = entries(
+        repo, source.format("n == 0 ? 1 : n"), source.format("n"), "--expect=equivalent"
+    )["g"]
     assert found["verdict"] == "changed"
     assert found["remarks"] == [
         "differs exactly when `n == 0`",

@@ -13,10 +13,11 @@ from gitverify.app.gate import Status, property_status, worst
 from gitverify.app.judging import Progress
 from gitverify.build.layout import Layout
 from gitverify.build.toolchain import Toolchain
-from gitverify.effort import Effort
+from gitverify.deadline import Deadline
 from gitverify.git.revisions import Revision
-from gitverify.program.index import TextSearch
-from gitverify.schedule.compare import compare
+from gitverify.program.index import Index
+from gitverify.schedule.compare import compare, unexamined
+from gitverify.schedule.containment import Stopped
 from gitverify.schedule.properties.guard import recheck
 from gitverify.schedule.request import Request
 from gitverify.settings import PropertySettings
@@ -37,7 +38,7 @@ class Bisection:
     ) -> None:
         """With no properties, the subject is the request's function."""
         settings = replace(request.settings, property=list(properties))
-        self._request = request._replace(settings=settings)
+        self._request = request._replace(settings=settings, insists=True)
         self._progress = progress
         self.seen = 0
         self.checked = 0
@@ -62,15 +63,18 @@ class Bisection:
 
     def is_defined_in(self, tree: Tree) -> bool:
         """Whether some file seems to define the request's function."""
-        search = TextSearch(Layout(tree, Toolchain(self._request.compiler)))
+        search = Index(tree, Layout(tree, Toolchain(self._request.compiler)))
         return any(search.files_defining(self._request.function or ""))
 
     def _report(self, revision: Revision) -> CommitReport:
         request, change = self._request, revision.change
         report = CommitReport(revision.old, revision.new, revision.subject)
-        effort = Effort(request.budget)
+        limits = request.effort, Deadline(request.budget)
         if not request.settings.property:
-            functions = compare(change, request, effort, self._progress, if_affected=True)
+            try:
+                functions = compare(change, request, *limits, self._progress, if_affected=True)
+            except Stopped as stop:
+                functions = unexamined(change, request, stop)
             return report._replace(functions=functions)
-        verdicts = recheck(change, request.settings, request, effort, self._progress, True)
+        verdicts = recheck(change, request.settings, request, *limits, self._progress, True)
         return report._replace(properties=verdicts)

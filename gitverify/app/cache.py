@@ -8,18 +8,18 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from gitverify.app import host
 from gitverify.app.judging import Basis, Judgement, Task
 from gitverify.app.readings import may_matter, still_true
-from gitverify.schedule.request import VERIFIERS, Request
+from gitverify.errors import Cause
+from gitverify.schedule.request import VERIFIERS
 from gitverify.schedule.verifiers import names_in
 from gitverify.schema import brief, from_data
 from gitverify.tree import Change
-from gitverify.verdict import FunctionVerdict, PropertyVerdict, Verdict
+from gitverify.verdict import FunctionVerdict, PropertyVerdict
 
 Commits = list[str | None]
 """The ids of the two sides; the second is None unless it is a commit."""
@@ -27,10 +27,8 @@ Commits = list[str | None]
 _MOST_BYTES = 128 << 20
 _SHELVES = 64
 _BLOCK_BYTES = 4096
-_MISHAP = "the verifier stopped|the preprocessor failed|cannot copy its files"
-"""Causes that may lie in the machine, such as a full disk, and not in the change."""
-_UNHURRIED = 0.7
-"""If a run that insists has this share of the budget left, no search was cut short."""
+_MISHAPS = Cause.CLOCK, Cause.LIMIT
+"""Causes that may lie in the machine, such as its load or a full disk, and not in the change."""
 
 
 def is_reusable(task: Task) -> bool:
@@ -54,7 +52,7 @@ def key_of(task: Task, compiler: host.Compiler) -> str:
         if (old and may_matter(old)) or (new and may_matter(new))
     ]
     # Whatever else a request comes to hold is part of the key without further ado.
-    asked = request._replace(budget=0, jobs=0, insists=False)
+    asked = request._replace(jobs=0)
     scope = task.compares, task.before, change.generated is None
     text = json.dumps([host.tool_digest(), compiler, files, asked, scope], default=vars)
     return host.digest(text.encode())
@@ -80,9 +78,6 @@ class Cache:
         if seal != _seal(key, body):
             return None
         entry = json.loads(body)
-        tried, offered = entry["effort"], _effort(task.request)
-        if tried and any(then < now for then, now in zip(tried, offered, strict=True)):
-            return None
         readings, headers = entry["basis"]
         if commits[1] and commits == entry["commits"]:
             readings = [reading for reading in readings if reading[0] == "generated"]
@@ -95,23 +90,14 @@ class Cache:
             from_data(list[PropertyVerdict], entry["properties"]) if entry["properties"] else [],
         )
 
-    def keep(self, key: str, request: Request, commits: Commits, judgement: Judgement) -> None:
+    def keep(self, key: str, commits: Commits, judgement: Judgement) -> None:
         """Does nothing in a repository that cannot be written to."""
-        functions, properties, time_left, basis = judgement
+        functions, properties, _, basis = judgement
         entries: list[FunctionVerdict | PropertyVerdict] = [*functions, *properties]
-        if basis is None or any(re.search(_MISHAP, e.reason or "") for e in entries):
+        if basis is None or any(entry.cause in _MISHAPS for entry in entries):
             return
-        outcomes = [
-            *(f.verdict for f in functions),
-            *(t for p in properties for t in (p.old, p.new)),
-        ]
-        is_final = Verdict.UNKNOWN not in outcomes and (
-            (request.insists and time_left > _UNHURRIED * request.budget)
-            or not {Verdict.CHANGED, Verdict.REGRESSION}.intersection(outcomes)
-        )
         entry = {
             "commits": commits,
-            "effort": None if is_final else _effort(request),
             "basis": basis,
             "functions": brief(functions),
             "properties": brief(properties),
@@ -134,10 +120,6 @@ class Cache:
             size += max(status.st_size, _BLOCK_BYTES)
             if size > self._shelf_bytes:
                 os.unlink(path)
-
-
-def _effort(request: Request) -> tuple[float, bool]:
-    return request.budget, request.insists
 
 
 def _seal(key: str, body: bytes) -> bytes:

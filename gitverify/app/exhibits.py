@@ -11,10 +11,12 @@ from pathlib import Path
 
 from gitverify.analysis.pair import GraphPair
 from gitverify.c.tokens import LITERAL
+from gitverify.deadline import Deadline
 from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.export.drawing import pair_drawings
 from gitverify.impact.edits import Edit
+from gitverify.impact.frontier import Frontier
 from gitverify.program.codebase import Codebase
 from gitverify.schedule.callees import Callees
 from gitverify.schedule.compare import codebases_of
@@ -37,27 +39,31 @@ def exhibits(
     change: Change, request: Request, shown: Sequence[Name] | None = None
 ) -> dict[Name, Exhibit]:
     """Of the first of `shown`, or else of every edit. Drawing has a budget of its own."""
-    effort = Effort(request.budget)
     try:
         # Workers that end with the budget must leave time to hand over the other drawings.
-        return contained(lambda _: _exhibits(change, request, shown, effort.share(0.9)), effort)
+        drawing = partial(_exhibits, change, request, shown, Deadline(0.9 * request.budget))
+        return contained(lambda _: drawing(), Deadline(request.budget))
     except Stopped:
         return {}
 
 
 def _exhibits(
-    change: Change, request: Request, shown: Sequence[Name] | None, effort: Effort
+    change: Change, request: Request, shown: Sequence[Name] | None, deadline: Deadline
 ) -> dict[Name, Exhibit]:
     found: dict[Name, Exhibit] = {}
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         versions = Versions(
-            codebases_of(change, request, Path(scratch)), change.files, request, effort
+            codebases_of(change, request, Path(scratch)),
+            change.files,
+            request,
+            Effort(request.effort),
         )
         impact = versions.impact
+        impact.frontier = Frontier(frozenset)
         listed = impact.edits if request.function is None else impact.find(request.function)
         edits = {(edit.file, edit.name): edit for edit in listed}
         wanted = edits if shown is None else [name for name in shown if name in edits][:_MOST_SHOWN]
-        with Workers(request.jobs, effort) as workers:
+        with Workers(request.jobs, deadline) as workers:
             names = {workers.submit(partial(_exhibit, versions, edits[n])): n for n in wanted}
             for handle, item in workers.results():
                 if isinstance(item, Exhibit):

@@ -87,13 +87,15 @@ def property_status(verdict: PropertyVerdict) -> Status:
 
 
 def commit_status(report: CommitReport) -> Status:
+    if not report.examined:
+        return Status.ERROR
     of_functions = (function_status(function, report.claim) for function in report.functions)
     return worst((*of_functions, *map(property_status, report.properties)))
 
 
 def blocks(status: Status, strict: bool) -> bool:
     """Whether a hook or the Action stops the change."""
-    return status is Status.FAILED or (strict and status is Status.UNDECIDED)
+    return status is Status.FAILED or (strict and status is not Status.PASSED)
 
 
 def worst(statuses: Iterable[Status]) -> Status:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gitverify.app import host
 from gitverify.app.readings import Reading, journal_of
-from gitverify.effort import Effort
+from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
 from gitverify.schedule.request import Request
 from gitverify.settings import FILE_NAME, Settings, load_settings
@@ -17,8 +17,8 @@ from gitverify.tree import Change, Tree
 from gitverify.verdict import WORST_FIRST, FunctionVerdict, PropertyVerdict
 
 Progress = Callable[[int, int, str], None]
-_PROPERTIES_SHARE = 0.6
-"""Of the budget. Functions get the rest, and whatever properties leave."""
+_PROPERTIES_SHARE = 0.5
+"""Of the effort, where there are functions to compare as well."""
 
 
 class Basis(NamedTuple):
@@ -30,7 +30,7 @@ class Basis(NamedTuple):
 class Judgement(NamedTuple):
     functions: list[FunctionVerdict]
     properties: list[PropertyVerdict]
-    time_left: float = 0
+    examined: bool = True
     basis: Basis | None = None
 
 
@@ -42,29 +42,38 @@ class Task(NamedTuple):
     before: Settings | None
     """The parent's settings, if any property could have one."""
 
-    def judge(self, effort: Effort, progress: Progress) -> Judgement:
+    def judge(self, deadline: Deadline, progress: Progress) -> Judgement:
         change, request = self.change, self.request
         functions: list[FunctionVerdict] = []
         properties: list[PropertyVerdict] = []
         if self.before:
             from gitverify.schedule.properties.guard import recheck
 
-            share = effort.share(_PROPERTIES_SHARE if self.compares else 1)
-            properties = recheck(change, self.before, request, share, progress)
+            # A property is a claim, whatever the commit's message says.
+            effort = request._replace(insists=True).effort * (
+                _PROPERTIES_SHARE if self.compares else 1
+            )
+            properties = recheck(change, self.before, request, effort, deadline, progress)
+        examined = True
         if self.compares:
-            from gitverify.schedule.compare import compare
+            from gitverify.schedule.compare import compare, unexamined
+            from gitverify.schedule.containment import Stopped
 
-            functions = compare(change, request, effort, progress)
+            effort = request.effort * (1 - _PROPERTIES_SHARE if properties else 1)
+            try:
+                functions = compare(change, request, effort, deadline, progress)
+            except Stopped as stop:
+                functions, examined = unexamined(change, request, stop), False
         functions.sort(key=lambda f: (WORST_FIRST.index(f.verdict), f.file, f.line, f.name))
         for function in functions:
             _quote_source(function, change.new)
-        return Judgement(functions, properties, effort.left)
+        return Judgement(functions, properties, examined)
 
     def judge_with_basis(
-        self, compiler: host.Compiler, effort: Effort, progress: Progress
+        self, compiler: host.Compiler, deadline: Deadline, progress: Progress
     ) -> Judgement:
         with journal_of(self.change) as journal:
-            judgement = self._replace(change=journal.change).judge(effort, progress)
+            judgement = self._replace(change=journal.change).judge(deadline, progress)
             readings, names = journal.read_back()
         folders = dict.fromkeys(compiler.folders)
         # Any word of the compiler's command may be the operand of -include.

@@ -15,6 +15,7 @@ from gitverify.analysis.liveness import registers_in
 from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
 from gitverify.c.operands import Operand, operands_near
+from gitverify.deadline import Deadline
 from gitverify.effort import Effort
 from gitverify.engines.linearize.guards import Guard, find_guards, is_temporary, without_temporaries
 from gitverify.engines.linearize.rewriting import Rewrite, prove
@@ -29,7 +30,7 @@ from gitverify.kernel.segments import predecessors
 from gitverify.program.codebase import Codebase
 from gitverify.program.source import SourceProgram
 from gitverify.schedule.containment import Progress, contained
-from gitverify.schedule.request import Request
+from gitverify.schedule.request import CORES, Request
 from gitverify.schedule.workers import Finished, Workers
 from gitverify.semantics.symbolic.scalars import scalar_graph
 from gitverify.tree import Tree
@@ -120,16 +121,16 @@ class _File:
 
 
 def linearize_file(
-    tree: Tree, path: str, request: Request, effort: Effort, with_edits: bool
+    tree: Tree, path: str, request: Request, deadline: Deadline, with_edits: bool
 ) -> Listing:
-    return contained(partial(_linearize_file, tree, path, request, effort, with_edits), effort)
+    return contained(partial(_linearize_file, tree, path, request, deadline, with_edits), deadline)
 
 
 def _linearize_file(
     tree: Tree,
     path: str,
     request: Request,
-    effort: Effort,
+    deadline: Deadline,
     with_edits: bool,
     progress: Progress,
 ) -> Listing:
@@ -144,7 +145,7 @@ def _linearize_file(
         progress(0, len(names), path)
         found: dict[str, list[Finding]] = {}
         skipped: dict[str, str] = {}
-        with Workers(request.jobs, effort) as workers:
+        with Workers(request.jobs, deadline) as workers:
             workers.submit(partial(_survey, file, names))
             for _, item in workers.results():
                 if isinstance(item, Finished):
@@ -155,10 +156,10 @@ def _linearize_file(
                 else:
                     found[item[0]] = item[1]
             wanted = [name for name in found if found[name]]
+            effort = request._replace(insists=True).effort / max(len(wanted), CORES)
             jobs = {
-                workers.submit(partial(_prove, file, name, effort, rounds, with_edits)): found[name]
-                for index, name in enumerate(wanted)
-                for rounds in [-((index - len(wanted)) // request.jobs)]
+                workers.submit(partial(_prove, file, name, effort, with_edits)): found[name]
+                for name in wanted
             }
             for handle, item in workers.results():
                 findings = jobs[handle]
@@ -185,12 +186,11 @@ def _survey(file: _File, names: Sequence[str]) -> Iterator[tuple[str, list[Findi
 
 
 def _prove(
-    file: _File, name: str, effort: Effort, rounds: int, with_edits: bool
+    file: _File, name: str, effort: float, with_edits: bool
 ) -> Iterator[tuple[int, Finding]]:
-    """`rounds` is how many functions must still share the time, this one included."""
     function, guards = file.graph(name)
     function = with_optional_asserts(function) if with_edits else function
-    for index, rewrite in prove(function, guards, effort.share(1 / rounds)):
+    for index, rewrite in prove(function, guards, Effort(effort)):
         invariants = list(dict.fromkeys(map(c_expression, rewrite.invariants)))
         finding = Finding(
             name, rewrite.line, rewrite.original_text, rewrite.linear_text, invariants, None

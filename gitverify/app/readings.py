@@ -7,20 +7,23 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from hashlib import sha1
 from posixpath import dirname
 from typing import IO
 
 from gitverify.app.host import digest, included_names
 from gitverify.limits import MOST_SOURCE_MEGABYTES
-from gitverify.sources import cannot_be_c, is_build_file
-from gitverify.tree import Change, Tree
+from gitverify.sources import cannot_be_c, is_build_file, is_c
+from gitverify.tree import Change, Stored, Tree, blobs_of
 
 Reading = tuple[str, str | None, str]
 """Which tree of the `Change`; the path, or None for the list of paths; the answer's digest."""
 
+_SOURCES = "\0sources of "
+"""Starts the path of a reading of all C files, of one folder or of the tree."""
 _HEADER_TEMPLATES = (".sh", ".cmake")
 
 
@@ -34,9 +37,27 @@ def still_true(readings: Iterable[Reading], change: Change) -> bool:
         tree: Tree | None = getattr(change, side)
         if tree is None:
             return False
-        if answer != (_listing(tree.paths()) if path is None else digest(tree.read(path))):
+        if answer != _answer(tree, path):
             return False
     return True
+
+
+def _answer(tree: Tree, path: str | None) -> str:
+    if path is None:
+        return _listing(tree.paths())
+    if path.startswith(_SOURCES):
+        return _sources(blobs_of(tree, is_c, json.loads(path.removeprefix(_SOURCES))))
+    return digest(tree.read(path))
+
+
+def _sources(blobs: Iterable[Stored]) -> str:
+    ids = ((path, blob_id(id) if isinstance(id, bytes) else id) for path, id, _ in blobs)
+    return digest(ascii([(path, str(id)) for path, id in ids]).encode())
+
+
+def blob_id(content: bytes) -> str:
+    """As git would name it, so that a staged or sent file compares with a committed one."""
+    return sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def _listing(paths: Sequence[str]) -> str:
@@ -85,6 +106,12 @@ class _Watched:
         is_compiled = content and len(content) <= MOST_SOURCE_MEGABYTES << 20
         self._note(path, digest(content), included_names(content or b"") if is_compiled else ())
         return content
+
+    def blobs(self, is_wanted: Callable[[str], bool], folder: str | None) -> list[Stored]:
+        """The index looks at them all, so one reading stands for them."""
+        blobs = list(blobs_of(self._tree, is_c, folder))
+        self._note(_SOURCES + json.dumps(folder), _sources(blobs), ())
+        return [blob for blob in blobs if is_wanted(blob.path)]
 
     @cached_property
     def _paths(self) -> Sequence[str]:

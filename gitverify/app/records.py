@@ -61,6 +61,10 @@ def from_line(line: str) -> CommitReport | None:
 def store(repository: Repository, report: CommitReport, request: Request) -> None:
     assert report.new is not None
     line, scope = to_line(report, request), _scope(request)
+    if report.is_cut_short:
+        records = filter(None, map(_parse, read_note(repository, report.new)))
+        if any((r.old, r.new) == (report.old, report.new) for r in records):
+            return
 
     def superseded(text: str) -> bool:
         record = _parse(text)

@@ -67,7 +67,7 @@ class Run:
             change = step.revision.change
             unmatched = {path for path in unmatched if not _holds(change, path)}
             report = _report(step)
-            if self._notes and report.committed and not unmatched:
+            if self._notes and report.committed and report.examined and not unmatched:
                 try:
                     store(self._notes, report, step.request)
                 except NoteNotWritten as failure:
@@ -125,6 +125,7 @@ def _report(step: Step) -> CommitReport:
         step.claim,
         committed,
         properties=properties,
+        examined=not step.judgement or step.judgement.examined,
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from gitverify.app.cache import Cache, is_reusable, key_of
 from gitverify.app.host import Compiler
 from gitverify.app.judging import Judgement, Progress, Task
-from gitverify.effort import Effort
+from gitverify.deadline import Deadline
 from gitverify.git.revisions import Revision
 from gitverify.schedule.request import Request
 
@@ -37,13 +37,13 @@ class Step:
         """The budget starts now."""
         assert self.task
         task = self.task._replace(request=self.request._replace(jobs=jobs))
-        effort = Effort(self.request.budget - spent)
+        deadline = Deadline(self.request.budget - spent)
         if self._compiler:
-            return task.judge_with_basis(self._compiler, effort, progress)
-        return task.judge(effort, progress)
+            return task.judge_with_basis(self._compiler, deadline, progress)
+        return task.judge(deadline, progress)
 
     def settle(self, judgement: Judgement) -> None:
         if self._place:
             cache, key = self._place
-            cache.keep(key, self.request, self._commits, judgement)
+            cache.keep(key, self._commits, judgement)
         self.task, self.judgement = None, judgement._replace(basis=None)

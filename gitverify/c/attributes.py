@@ -113,21 +113,21 @@ def pragmas_in(text: str) -> list[str]:
 class Pragmas:
     """Follows those that stand between a unit's declarations."""
 
-    def __init__(self) -> None:
-        self.in_force: tuple[str, ...] = ()
+    def __init__(self, in_force: tuple[str, ...], saved: Sequence[tuple[str, ...]]) -> None:
+        self.in_force = in_force
         self.naming: dict[str, tuple[str, ...]] = {}
         """Those that are about one symbol, wherever it is declared."""
-        self._saved: list[tuple[str, ...]] = []
+        self.saved = list(saved)
 
     def obey(self, directive: str) -> None:
         for pragma in pragmas_in(directive):
             if named := _NAMING_PRAGMA.match(pragma):
                 self.naming[named[1]] = (*self.naming.get(named[1], ()), pragma)
             elif _SAVES.match(pragma):
-                self._saved.append(self.in_force)
+                self.saved.append(self.in_force)
                 self.in_force += () if pragma.endswith("_options") else (pragma,)
-            elif _RESTORES.match(pragma) and self._saved:
-                self.in_force = self._saved.pop()
+            elif _RESTORES.match(pragma) and self.saved:
+                self.in_force = self.saved.pop()
             elif pragma == "GCC reset_options":
                 self._forget("GCC optimize", "GCC target")
             elif pragma == "scalar_storage_order default":

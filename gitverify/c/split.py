@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from copy import copy
+from typing import NamedTuple
 
 from gitverify.c.attributes import Pragmas
 from gitverify.c.declaration import Declaration
@@ -15,6 +18,7 @@ from gitverify.c.tokens import (
     without_attributes,
     words_of,
 )
+from gitverify.effort import METER
 
 _START = re.compile(r"#.*|[^\s;]")
 _LANDMARK = re.compile(rf"\{{|\}}|;|#.*|{LITERAL}")
@@ -23,22 +27,75 @@ _PACK = re.compile(r"#\s*pragma\s+pack\s*\((.*)\)")
 _OLD_STYLE_HEAD = re.compile(r"\w \( \w+(?: , \w+)* \)(?: \) \( [^()]*\))? \w")
 
 
+_CHANGE_OF_FILE = re.compile(r'\n(?=# \d+ "[^\n]*" [12]\b)')
+_COST_OF_A_BYTE = 2e-7
+
+
+class _State(NamedTuple):
+    """What the pragmas so far have put in force, and have pushed."""
+
+    pack: int | None = None
+    saved_packs: tuple[tuple[str, int | None], ...] = ()
+    pragmas: tuple[str, ...] = ()
+    saved_pragmas: tuple[tuple[str, ...], ...] = ()
+
+
+class _Piece(NamedTuple):
+    declarations: list[Declaration]
+    naming: dict[str, tuple[str, ...]]
+    following: _State
+    is_whole: bool
+    """False if its last declaration goes on in another file."""
+
+
+_PIECES: dict[tuple[str, _State], _Piece] = {}
+
+
 def split(text: str) -> list[Declaration]:
-    return _Splitter(text).run()
+    """Units share most of their headers, so each stretch of one file is split only once."""
+    pieces = list(_pieces(_CHANGE_OF_FILE.split(text)))
+    found = [each for piece in pieces for each in piece.declarations]
+    for name, pragmas in (each for piece in pieces for each in piece.naming.items()):
+        for index in (index for index, each in enumerate(found) if name in each.names):
+            found[index] = copy(found[index])  # Other units may lack the pragma.
+            vars(found[index]).pop("meaning", None)
+            found[index].pragmas += pragmas
+    return found
+
+
+def _pieces(stretches: list[str]) -> Iterator[_Piece]:
+    met: set[tuple[str, _State]] = set()
+    state = _State()
+    unfinished: list[str] = []
+    for number, stretch in enumerate(stretches, 1):
+        unfinished.append(stretch)
+        # Trying again only at powers of two keeps a function with many #includes linear.
+        if len(unfinished).bit_count() > 1 and number < len(stretches):
+            continue
+        key = "\n".join(unfinished), state
+        # A header that is included twice makes two declarations of each.
+        piece = None if key in met else _PIECES.get(key)
+        if piece is None:
+            METER.reading += _COST_OF_A_BYTE * len(key[0])
+            _PIECES.setdefault(key, piece := _Splitter(*key).run())
+        if piece.is_whole or number == len(stretches):
+            met.add(key)
+            state, unfinished = piece.following, []
+            yield piece
 
 
 class _Splitter:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, state: _State) -> None:
         self.text = text
         self.file = ""
         self.line = 1
         self.counted = 0  # The offset that `line` is true of.
-        self.pack: int | None = None
-        self.saved_packs: list[tuple[str, int | None]] = []
-        self.pragmas = Pragmas()
+        self.pack, self.saved_packs = state.pack, list(state.saved_packs)
+        self.pragmas = Pragmas(state.pragmas, state.saved_pragmas)
+        self.is_whole = True
         self.found: list[tuple[int, Declaration]] = []
 
-    def run(self) -> list[Declaration]:
+    def run(self) -> _Piece:
         position = 0
         while first := _START.search(self.text, position):
             if first[0][0] == "#":
@@ -48,10 +105,9 @@ class _Splitter:
                 position = first.end()
             else:
                 position = self._take(first.start())
-        for name, pragmas in self.pragmas.naming.items():
-            for _, declaration in self.found:
-                declaration.pragmas += pragmas if name in declaration.names else ()
-        return [declaration for _, declaration in self.found]
+        pragmas = self.pragmas
+        state = _State(self.pack, tuple(self.saved_packs), pragmas.in_force, tuple(pragmas.saved))
+        return _Piece([each for _, each in self.found], pragmas.naming, state, self.is_whole)
 
     def _take(self, start: int) -> int:
         """Records the declaration that begins at `start`, and returns its end."""
@@ -79,6 +135,7 @@ class _Splitter:
                     return position, mark.start()
             elif mark[0][0] == "#":
                 self._obey(mark)
+        self.is_whole = False
         return len(self.text), 0
 
     def _skip_block(self, position: int) -> int:
@@ -92,6 +149,7 @@ class _Splitter:
                     return mark.end()
             elif mark[0][0] == "#":
                 self._obey(mark)
+        self.is_whole = False
         return len(self.text)
 
     def _take_back_old_style_head(self) -> tuple[int, Declaration] | None:

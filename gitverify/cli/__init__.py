@@ -10,12 +10,23 @@ from contextlib import suppress
 from time import monotonic
 from typing import NoReturn
 
+_STOPPING = signal.SIGINT, signal.SIGTERM
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    # git passes the signal on, so a second one would interrupt the removal of temporary files.
+    for each in _STOPPING:
+        signal.signal(each, signal.SIG_IGN)
+    sys.exit(128 + number)
+
 
 def main() -> NoReturn:
     started = monotonic()
     # Importing makes many objects and no garbage.
     gc.disable()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in _STOPPING:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _stop)
     status: object = 128 + signal.SIGINT
     try:
         with suppress(KeyboardInterrupt):

@@ -7,7 +7,7 @@ import typer
 
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, chosen_properties, write
-from gitverify.effort import Effort
+from gitverify.deadline import Deadline
 from gitverify.git import revisions
 from gitverify.git.repository import Repository
 from gitverify.schedule.properties.guard import check_all
@@ -35,11 +35,11 @@ def check(
     change = revision.change
     settings = load_settings([change.new, change.generated])
     request = options.request(context, invocation.paths, repository.root)
-    request = request._replace(settings=settings)
-    effort = Effort(budget - (monotonic() - invocation.started))
+    request = request._replace(settings=settings, insists=True)
+    deadline = Deadline(budget - (monotonic() - invocation.started))
     messages = invocation.messages
     verdicts = check_all(
-        change, chosen_properties(request, name), request, effort, messages.progress
+        change, chosen_properties(request, name), request, deadline, messages.progress
     )
     subject = f"{revision.new[:7]} {revision.subject}" if revision.new else revision.subject
     report = CommitReport(None, revision.new, subject, committed=False, properties=verdicts)

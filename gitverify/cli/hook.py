@@ -27,7 +27,7 @@ def hook(
         typer.Option(
             "--budget",
             metavar="SECONDS",
-            help="For run: wall time for one commit. [default: git config verify.budget, 10]",
+            help="For run: wall time for one commit. [default: git config verify.budget, 30]",
         ),
     ] = None,
     cc: options.Compiler = None,

@@ -11,7 +11,7 @@ import typer
 from gitverify.app.linearize import linearize_file
 from gitverify.cli import options
 from gitverify.cli.invocation import Invocation
-from gitverify.effort import Effort
+from gitverify.deadline import Deadline
 from gitverify.errors import UsageError
 from gitverify.git.repository import GitFailed, run_git
 from gitverify.git.trees import FolderTree, LoneFile, read_file
@@ -52,9 +52,10 @@ def linearize(
         compiler=options.compiler_command(cc),
         jobs=jobs or options.all_cores(),
         function=function,
+        budget=budget,
     )
-    effort = Effort(budget - (monotonic() - invocation.started))
-    listing = linearize_file(tree, path, request, effort, with_edits=source)
+    deadline = Deadline(budget - (monotonic() - invocation.started))
+    listing = linearize_file(tree, path, request, deadline, with_edits=source)
     for name, cause in listing.skipped.items():
         invocation.warn(f"{name} was not examined: {cause}")
     for guard in listing.guards:

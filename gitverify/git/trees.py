@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 import pygit2
@@ -13,6 +14,7 @@ import pygit2
 from gitverify.errors import UsageError
 from gitverify.git.repository import FOLDER_MODE, LINK_MODE, Listing, Repository
 from gitverify.limits import MOST_TREE_ENTRIES
+from gitverify.tree import Stored, blobs_of, held
 
 _MOST_LINKS = 40
 _DATABASE = "compile_commands.json"
@@ -77,6 +79,8 @@ class StoredTree(Snapshot):
     def __init__(self, repository: Repository, id: pygit2.Oid | None) -> None:
         self._repository = repository
         self._id = id
+        self._ids: dict[str, pygit2.Oid] = {}
+        """Of the regular files that have been listed."""
 
     def entries(self) -> Iterator[tuple[str, bool]]:
         return self._differences(None)
@@ -92,6 +96,17 @@ class StoredTree(Snapshot):
     def read(self, path: str) -> bytes | None:
         # A lookup in git's trees never crosses a link, so a hit needs no resolving.
         return self.content(path) or super().read(path)
+
+    def blobs(self, is_wanted: Callable[[str], bool], folder: str | None) -> Iterator[Stored]:
+        for path in self._entries if folder is None else self._children(folder):
+            if is_wanted(path) and (id := self._ids.get(path) or self.blob_id(path)):
+                yield Stored(path, id, partial(self._repository.blob, id))
+
+    def _children(self, folder: str) -> list[str]:
+        mode, id = self._find(folder) if folder else (FOLDER_MODE, self._id)
+        return sorted(
+            posixpath.join(folder, name) for name in self._list(id) if mode == FOLDER_MODE
+        )
 
     def blob_id(self, path: str) -> pygit2.Oid | None:
         """What `read` would give, without reading it."""
@@ -141,6 +156,8 @@ class StoredTree(Snapshot):
                             f"{prefix}{name}/",
                         )
                     )
+                if new_id and new_mode not in (FOLDER_MODE, LINK_MODE):
+                    self._ids[prefix + name] = new_id
                 if old_mode not in (0, FOLDER_MODE) or new_mode not in (0, FOLDER_MODE):
                     yield prefix + name, new_mode == LINK_MODE
 
@@ -198,6 +215,13 @@ class PatchedTree(Snapshot):
                 (is_link := bool(source.link(path))) or source.content(path) is not None
             ):
                 yield path, is_link
+
+    def blobs(self, is_wanted: Callable[[str], bool], folder: str | None) -> list[Stored]:
+        found = [b for b in blobs_of(self._base, is_wanted, folder) if b.path not in self._patches]
+        for path in filter(is_wanted, self._patches):
+            if folder in (None, posixpath.dirname(path)) and (content := self.read(path)):
+                found.append(held(path, content))
+        return sorted(found, key=lambda blob: blob.path)
 
     def link(self, path: str) -> str | None:
         source = self._patches.get(path, self._base)

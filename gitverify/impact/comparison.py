@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from gitverify.c.declaration import Declaration, mentions, name_index
 from gitverify.c.tokens import (
@@ -31,7 +31,9 @@ class UnitPair:
         if not (old and new):
             self.edited.update(*(unit.names for unit in (old, new) if unit))
         elif old.contents is not new.contents:
-            differing = [name for name in {*old.names, *new.names} if _differs(old, new, name)]
+            unshared = set(old.contents).symmetric_difference(new.contents)
+            names = frozenset[str]().union(*(each.names for each in unshared))
+            differing = [name for name in names if _differs(old, new, name)]
             self.edited.update(n for n in differing if _body(old, n) != _body(new, n))
             self.spread([n for n in differing if _interface(old, n) != _interface(new, n)])
 
@@ -50,6 +52,18 @@ class UnitPair:
                     if not fresh.isdisjoint(_seen_by_users(declaration)):
                         reached |= declaration.names
             fresh = reached - self._visible
+
+    def keeps_the_meaning_of(self, names: Collection[str], renamed: Mapping[str, str]) -> bool:
+        """Whether the new version's names are declared as they, or their old names, were."""
+        assert self.old and self.new
+        for name in self._visible.intersection(names):
+            if name not in renamed:
+                return False
+            before, after = _interface(self.old, renamed[name]), _interface(self.new, name)
+            spelt = {tuple([name if w == renamed[name] else w for w in each]) for each in before}
+            if spelt != after or any(self._visible & mentions(each) - {name} for each in after):
+                return False
+        return True
 
     def symbols(self, name: str) -> tuple[Symbol | None, Symbol | None]:
         return symbol_in(self.old, name), symbol_in(self.new, name)

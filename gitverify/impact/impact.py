@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import product
 
 from gitverify.build.layout import is_test
 from gitverify.c.declaration import Declaration, mentions
 from gitverify.c.tokens import split_at, words_of
 from gitverify.effort import Effort
-from gitverify.errors import Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.impact.comparison import UnitPair, symbol_in
 from gitverify.impact.edits import Edit, Gap, Symbol, edit_of
+from gitverify.impact.frontier import Frontier
 from gitverify.impact.inactive import HiddenEdit
 from gitverify.impact.pairing import pair_up
+from gitverify.impact.reach import Place, names_reaching
+from gitverify.impact.renaming import differ_in_names
 from gitverify.impact.strays import stray_gaps
 from gitverify.impact.survey import Survey
 from gitverify.program.codebase import Codebase
@@ -25,6 +29,8 @@ from gitverify.tree import FileChange
 __all__ = ["Edit", "Gap", "Impact"]
 
 Partners = tuple[Symbol | None, Symbol | None]
+_MOST_CALLERS_FILES = 8
+_MOST_SUBSTITUTIONS = 100
 _ZERO = frozenset({"0", "{", "}", "(", ")", "void", "*", ","})
 
 
@@ -42,8 +48,7 @@ class Impact:
         self._old = old
         self._new = new
         self._paths = [path.rstrip("/") for path in paths]
-        self._effort = effort
-        self._survey = Survey(old, new, files, self._is_wanted, effort.share(0.5))
+        self._survey = Survey(old, new, files, self._is_wanted, effort)
         self._changed_variables: set[str] = set()
         self._follow_exported_variables()
         self._partners = self._match()
@@ -51,7 +56,7 @@ class Impact:
         self.starts_alike: Callable[[str], bool] | None = None
         """Compares a variable's initial values member by member, where text would mislead."""
         self._variant_gaps: list[Gap] = []
-        self._unaffected: set[tuple[str, str]] = set()
+        self.frontier = Frontier()
 
     @cached_property
     def edits(self) -> list[Edit]:
@@ -145,15 +150,17 @@ class Impact:
 
         named = [each for each in self._partners if name in (s.name for s in each if s)]
         found = [each for each in named if _is_function(each) and self._is_wanted(_file_of(each))]
-        found = found or among(self._survey.pairs.values())
-        found = found or among(self._survey.add(self._new.search.defining(name)))
-        found = found or among(self._survey.add(self._new.search.files_defining(name)))
+        found, index = found or among(self._survey.pairs.values()), self._new.search
+        found = found or among(self._survey.add(index.units_of(index.files_defining(name))))
+        found = found or among(self._survey.add(index.files_defining(name)))
         return self._listed(found)
 
     def is_edited(self, new_key: str) -> bool:
         """Whether the own meaning of a function or variable may have changed."""
         try:
-            name = new_key.rpartition(":")[2]
+            path, _, name = new_key.rpartition(":")
+            if not path and self.is_complete:
+                return new_key in self._rebound
             found = self._new.locate(new_key)
             return new_key in self._rebound or bool(found and self._is_edited_in(found[0], name))
         except Unsupported:
@@ -166,13 +173,100 @@ class Impact:
 
         An edited function that is `harmless`, with all that it reaches, counts as the same.
         """
-        if self.is_edited(new_key):
+        if self.is_known_to_be_edited(new_key):
             return not harmless(new_key)
+        is_elsewhere = ":" not in new_key and not self._is_compared(new_key)
+        if is_elsewhere and (not self._can_leave_its_unit or self.frontier.presumes(new_key)):
+            return False
         try:
+            if self.is_edited(new_key):
+                return not harmless(new_key)
             found = self._new.locate(new_key)
             return found is not None and self._reaches_an_edit(*found, harmless)
-        except Unsupported:
+        except (Unsupported, OutOfEffort):
             return True
+
+    def is_known_to_be_edited(self, new_key: str) -> bool:
+        """Like `is_edited`, as far as the files that are open show."""
+        return new_key in self._rebound or (":" in new_key and self.is_edited(new_key))
+
+    def _is_compared(self, name: str) -> bool:
+        return any(symbol_in(pair.new, name) for pair in self._survey.pairs.values())
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every unit that the change can affect was read."""
+        return self._survey.is_complete
+
+    @cached_property
+    def lists_every_edit(self) -> bool:
+        """Whether each edit has a place in the report, if only in a gap."""
+        wanted = all(self._is_wanted(_file_of(each)) for each in self._partners)
+        return wanted and (self.is_complete or bool(self.gaps))
+
+    def new_key(self, old_key: str) -> str:
+        return self._new_keys.get(old_key, old_key)
+
+    @cached_property
+    def _new_keys(self) -> dict[str, str]:
+        return {old: new for new, old in self.renames.items()}
+
+    def unproved(self, alike: Container[Place]) -> list[Place]:
+        """The edited functions but those, and the external names that gained or lost a meaning."""
+        functions = [each for each in self._partners if _is_function(each)]
+        found = [(_file_of(each), _latest(each).name) for each in functions]
+        symbols = {symbol.name for each in self._partners for symbol in each if symbol}
+        found += [("", name) for name in sorted(self._rebound - symbols)]
+        return [place for place in dict.fromkeys(found) if place not in alike]
+
+    def reaching(
+        self, roots: Iterable[Place], stops: Container[Place], effort: Effort
+    ) -> set[str] | None:
+        """The names that may lead to a root other than through `stops`, or None for all."""
+        index = self._new.search
+        return (
+            names_reaching(index, roots, stops.__contains__, effort) if self.is_complete else None
+        )
+
+    def premises_if_renamed(self, edit: Edit) -> list[str] | None:
+        """The functions and tables that it names, if nothing of it changed but some names."""
+        if not edit.text_changed or not (
+            partners := self._by_keys.get((edit.old_key, edit.new_key))
+        ):
+            return None
+        (old, new), pair = partners, self._survey.pairs.get(partners[1].unit.path)
+        if not pair or pair.old is not old.unit or not differ_in_names(old, new, self.renames):
+            return None
+        words = zip(old.declaration.meaning, new.declaration.meaning, strict=True)
+        renamed = {after: before for before, after in words if before != after}
+        if not pair.keeps_the_meaning_of(new.declaration.uses | {new.name}, renamed):
+            return None
+        used = {new.unit.key(n): n for n in _symbols_used(new.unit, new.declaration, new.name)}
+        binds_alike = (
+            self.renames.get(key, key) == old.unit.key(renamed.get(name, name))
+            for key, name in used.items()
+        )
+        return sorted(used) if all(binds_alike) else None
+
+    @cached_property
+    def _by_keys(self) -> dict[tuple[str | None, str | None], tuple[Symbol, Symbol]]:
+        return {(old.key, new.key): (old, new) for old, new in self._partners if old and new}
+
+    def caller_names(self, edit: Edit) -> list[str]:
+        """The functions that seem to call one, going by the index."""
+        mentions = self._new.search.mentions(edit.name, self._callers_files(edit))
+        found = (
+            name
+            for _, item in mentions
+            if item.kind == "function" and edit.name not in item.names
+            for name in sorted(item.names, key=lambda each: -item.head.rfind(each))[:1]
+        )
+        return list(dict.fromkeys(found))
+
+    def _callers_files(self, edit: Edit) -> list[str]:
+        paths = self._new.search.having(edit.name)
+        paths = [path for path in paths if is_test(edit.file) or not is_test(path)]
+        return sorted(paths, key=lambda path: path != edit.file)[:_MOST_CALLERS_FILES]
 
     def callers(self, new_key: str) -> list[Edit]:
         """The functions that mention it directly. Tests count only as callers of tests."""
@@ -214,7 +308,9 @@ class Impact:
             if not symbol.unit.is_internal(symbol.name)
         }.difference(self._changed_variables):
             self._changed_variables |= fresh
-            self._survey.add(path for name in fresh for path in self._new.search.using(name))
+            self._survey.add(
+                path for name in sorted(fresh) for path in self._new.search.using(name)
+            )
             for pair in self._survey.pairs.values():
                 self._spread_variables(pair)
 
@@ -234,10 +330,9 @@ class Impact:
         substitutions = {
             (dropped, taken)
             for old, new in (kept if removed and added else ())
-            for dropped in old.declaration.uses - new.declaration.uses
-            for taken in new.declaration.uses - old.declaration.uses
+            for dropped, taken in _substitutions(old.declaration, new.declaration)
         }
-        paired = pair_up(_once(removed), _once(added), substitutions, self._effort.share(0.2))
+        paired = pair_up(_once(removed), _once(added), substitutions)
         taken = {(symbol.declaration.file, symbol.name) for each in paired for symbol in each[:1]}
         given = {(symbol.declaration.file, symbol.name) for each in paired for symbol in each[1:]}
         return [
@@ -302,18 +397,18 @@ class Impact:
     ) -> bool:
         met_an_edit = False
         seen: set[tuple[str, str]] = set()
-        pending = [(start, name) for name in definition.names]
+        pending = [(start, name) for name in sorted(definition.names)]
         elsewhere: list[tuple[Unit, str]] = []  # Other files are read last: they may not be needed.
         while pending or elsewhere:
             if not pending:
-                if self._effort.is_spent:
-                    return True
                 near, name = elsewhere.pop()
+                if name not in self._rebound and self.frontier.presumes(name):
+                    continue
                 if found := self._new.definition(name, near):
-                    pending += [(found[0], each) for each in {name, *found[1].names}]
+                    pending += [(found[0], each) for each in sorted({name, *found[1].names})]
                 continue
             unit, name = pending.pop()
-            if (unit.path, name) in seen or (unit.path, name) in self._unaffected:
+            if (unit.path, name) in seen or (unit.path, name) in self.frontier.unaffected:
                 continue
             seen.add((unit.path, name))
             if self._is_edited_in(unit, name):
@@ -322,13 +417,13 @@ class Impact:
                 met_an_edit = True
                 continue
             own = unit.definition(name)
-            pending += [(unit, used) for used in _symbols_used(unit, own, name)]
+            pending += [(unit, used) for used in sorted(_symbols_used(unit, own, name))]
             external = not unit.is_internal(name)
             replaceable = external and (unit.is_weak(name) or not unit.exports(name))
             if replaceable and self._can_leave_its_unit:
                 elsewhere.append((unit, name))
         if not met_an_edit:
-            self._unaffected |= seen
+            self.frontier.unaffected |= seen
         return False
 
     @cached_property
@@ -398,6 +493,17 @@ class Impact:
             for word in constants
             if new.unit.declarations(word) and not new.unit.is_symbol(word)
         )
+
+
+def _substitutions(old: Declaration, new: Declaration) -> Iterable[tuple[str, str]]:
+    """Each name that a user dropped, with those that may have taken its place."""
+    dropped, taken = old.uses - new.uses, new.uses - old.uses
+    if len(dropped) * len(taken) > _MOST_SUBSTITUTIONS:
+        before, after = ([*dict.fromkeys(each.words)] for each in (old, new))
+        return zip(
+            filter(dropped.__contains__, before), filter(taken.__contains__, after), strict=False
+        )
+    return product(dropped, taken)
 
 
 def _latest(partners: Partners) -> Symbol:

@@ -10,8 +10,8 @@ from contextlib import suppress
 from gitverify.build import templates
 from gitverify.build.directives import SourceFile, source_file
 from gitverify.build.layout import SOURCE_SUFFIXES, TOO_LARGE, is_auxiliary
-from gitverify.effort import Effort
-from gitverify.errors import Unsupported
+from gitverify.effort import Effort, may_open_a_file
+from gitverify.errors import Cause, OutOfEffort, Unsupported
 from gitverify.impact.comparison import UnitPair
 from gitverify.impact.edits import Gap
 from gitverify.impact.inactive import (
@@ -21,12 +21,15 @@ from gitverify.impact.inactive import (
     inactive_gaps,
     missing_header_gaps,
 )
+from gitverify.impact.reach import changed_names, units_using
 from gitverify.program.codebase import Codebase, load
 from gitverify.program.unit import Unit
 from gitverify.sources import is_assembly
 from gitverify.tree import FileChange
 
 _MANY_UNITS = 4
+_UNITS_AT_ONCE = 4
+_NARROWING_EFFORT = 0.6
 _NEVER_INCLUDED = re.compile(
     r"(?:^|/)(?:[^/.]*|\.[^/]*|CMakeLists\.txt|[Mm]akefile[^/]*)$|\.(?:md|rst|html?|xml|json|toml"
     r"|ya?ml|ini|cfg|py|sh|pl|js|ts|rs|go|java|cc|cpp|hpp|cmake|mak|mk|am|ac|m4|build|png|svg|pdf|\d)$"
@@ -74,6 +77,8 @@ class Survey:
         """Both versions of any unit. Raises Unsupported if either does not preprocess."""
         if path not in self._compared:
             sides = self._sides(path)
+            if not may_open_a_file() and not self.new.has_opened(path):
+                raise OutOfEffort
             load((codebase, name) for codebase, name in sides if name)
             try:
                 old, new = (codebase.unit(name) if name else None for codebase, name in sides)
@@ -87,7 +92,6 @@ class Survey:
 
     def preprocessed(self, paths: Sequence[str]) -> Iterator[UnitPair]:
         """The pairs of those units that preprocess."""
-        self._load(paths)
         for path in dict.fromkeys(paths):
             with suppress(Unsupported):
                 yield self.pair(path)
@@ -97,29 +101,36 @@ class Survey:
         return unit.path in self.pairs or not self.new.changed_files.isdisjoint(unit.files)
 
     def add(self, paths: Iterable[str]) -> list[UnitPair]:
-        """Brings units under comparison, and returns those that preprocess."""
-        ordered = sorted(set(paths), key=lambda path: (is_auxiliary(path), path))
-        self._load(path for path in ordered if path not in self.pairs)
+        """Brings units under comparison, in order, and returns those that preprocess."""
+        ordered = list(dict.fromkeys(paths))
+        fresh = [path for path in ordered if path not in self.pairs]
         late = []
-        for path in ordered:
-            if path in self.pairs:
-                continue
-            if self._effort.is_spent and path not in self.new.changed_files:
-                late.append(path)
-                continue
-            try:
-                self.pairs[path] = pair = self.pair(path)
-            except Unsupported as error:
-                self._note_failure(path, error)
-                continue
-            for codebase, unit in ((self.old, pair.old), (self.new, pair.new)):
-                if unit:
-                    codebase.focus_on(unit)
+        for start in range(0, len(fresh), _UNITS_AT_ONCE):
+            batch = fresh[start : start + _UNITS_AT_ONCE]
+            if self._effort.is_spent:
+                late += [path for path in batch if not self._is_changed(path)]
+                batch = list(filter(self._is_changed, batch))
+            self._load(batch)
+            for path in batch:
+                self._add(path)
         if late:
             self.is_complete = False
-            reason = f"time ran out before {len(late)} affected files were read"
-            self.failures.append(_file_gap(late[0], reason, "raise --budget"))
+            reason = f"the effort ran out before {len(late)} affected files were read"
+            self.failures.append(_file_gap(late[0], reason, "raise --budget", Cause.EFFORT))
         return [self.pairs[path] for path in ordered if path in self.pairs]
+
+    def _add(self, path: str) -> None:
+        try:
+            self.pairs[path] = pair = self.pair(path)
+        except Unsupported as error:
+            self._note_failure(path, error)
+            return
+        for codebase, unit in ((self.old, pair.old), (self.new, pair.new)):
+            if unit:
+                codebase.focus_on(unit)
+
+    def _is_changed(self, path: str) -> bool:
+        return path in self._old_paths or path in self._new_paths
 
     def gaps(self) -> Iterator[Gap]:
         yield from self.failures
@@ -130,7 +141,9 @@ class Survey:
                 yield from missing_header_gaps(path, old, new)
             elif not (old or new) and all(gap.file != path for gap in self.failures):
                 reason = "nothing that is compiled for this target includes the file"
-                yield _file_gap(path, reason, "choose a compiler or `define` that uses it")
+                yield _file_gap(
+                    path, reason, "choose a compiler or `define` that uses it", Cause.INACTIVE
+                )
 
     def hidden_edits(self) -> list[HiddenEdit]:
         both = ((old, new) for _, old, new in self._edited_versions() if old and new)
@@ -145,8 +158,10 @@ class Survey:
     def _cover_changed_files(self) -> None:
         paths = [file.new or file.old or "" for file in self._edited]
         paths = [path for path in paths if not self._codebase(path).layout.is_foreign(path)]
-        self._load(path for path in paths if self._is_compiled_alone(path))
-        self.add(unit for path in paths for unit in self._units_showing(path))
+        alone = [path for path in paths if self._is_compiled_alone(path)]
+        self._load(alone)
+        reached = [unit for path in paths for unit in self._units_showing(path)]
+        self.add(sorted(reached, key=lambda unit: (is_auxiliary(unit), unit not in alone)))
         units = (unit for pair in self.pairs.values() for unit in (pair.old, pair.new) if unit)
         read = frozenset().union(*(unit.files for unit in units))
         # What nothing includes is read on its own, as a header-only library would be.
@@ -172,14 +187,19 @@ class Survey:
         if header != path and self.new.layout.is_freestanding:
             direct = search.including(f"bits/{posixpath.basename(header)}")
         units = search.units_of(direct)
-        names = _source(self.old, path).redeclared_functions(_source(self.new, path))
-        if names and len(units) > _MANY_UNITS and path in self._new_paths:
-            users = {unit for name in names for unit in search.using(name)}
-            # One unit at least has to show which branches of the header are compiled.
-            units = [unit for unit in units if unit in users] or [min(units, key=is_auxiliary)]
+        if len(units) > _MANY_UNITS and self._new_paths.get(path) == path == header:
+            units = self._units_using_changes(path, units)
         wanted = [unit for unit in units if self._is_wanted(unit)]
         self.is_complete &= wanted == units
         return wanted or (units if self._is_wanted(path) else [])
+
+    def _units_using_changes(self, header: str, units: list[str]) -> list[str]:
+        index = self.new.search
+        names = changed_names(self.old.search.items(header), index.items(header))
+        if names is None:
+            return units
+        changed = list(filter(self._is_changed, units))
+        return units_using(index, header, names, units, changed, Effort(_NARROWING_EFFORT))
 
     def _is_empty(self, path: str) -> bool:
         try:
@@ -195,12 +215,14 @@ class Survey:
         touched = path in self.new.changed_files or path in self.old.changed_files
         if touched or not is_auxiliary(path):
             place = f"{error.file}:{error.line}: " if error.file != path else ""
-            gap = _file_gap(path, f"it does not preprocess: {place}{error.reason}", error.remedy)
+            gap = _file_gap(
+                path, f"it does not preprocess: {place}{error.reason}", error.remedy, error.cause
+            )
             self.failures.append(gap if place else gap._replace(line=error.line))
 
     def _load(self, paths: Iterable[str]) -> None:
         sides = (side for path in paths for side in self._sides(path))
-        load(((codebase, name) for codebase, name in sides if name), self._effort)
+        load(((codebase, name) for codebase, name in sides if name))
 
     def _sides(self, path: str) -> list[tuple[Codebase, str | None]]:
         if path in self._old_paths:
@@ -223,7 +245,9 @@ class Survey:
         for codebase, path in zip((self.old, self.new), file, strict=True):
             if path and path.endswith(SOURCE_SUFFIXES) and codebase.layout.is_too_large(path):
                 self.is_complete = False
-                self.failures.append(_file_gap(file.new or path, TOO_LARGE, "split it"))
+                self.failures.append(
+                    _file_gap(file.new or path, TOO_LARGE, "split it", Cause.LIMIT)
+                )
                 return True
         return False
 
@@ -249,5 +273,5 @@ def _source(codebase: Codebase, path: str) -> SourceFile:
     return source_file(codebase.layout.read(path) or b"")
 
 
-def _file_gap(path: str, reason: str, remedy: str) -> Gap:
-    return Gap(path, 1, posixpath.basename(path), reason, remedy)
+def _file_gap(path: str, reason: str, remedy: str, cause: Cause = Cause.UNSUPPORTED) -> Gap:
+    return Gap(path, 1, posixpath.basename(path), reason, remedy, cause)

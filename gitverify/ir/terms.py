@@ -54,7 +54,7 @@ class Term:
 
 
 _TERMS: dict[tuple[Any, ...], Term] = {}
-_COST_OF_MAKING, _COST_OF_A_VISIT = 4e-6, 1.5e-6
+_COST_OF_MAKING, _COST_OF_A_VISIT = 6e-6, 3e-6
 by_age = attrgetter("id")
 
 

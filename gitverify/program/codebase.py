@@ -8,16 +8,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from gitverify.build.build import Build
-from gitverify.build.layout import closeness, is_auxiliary
+from gitverify.build.layout import is_auxiliary
 from gitverify.build.loading import Loading
 from gitverify.c.declaration import Declaration
-from gitverify.effort import Effort
-from gitverify.errors import Unsupported
-from gitverify.program.index import TextSearch
+from gitverify.effort import METER, may_open_a_file
+from gitverify.errors import Cause, OutOfEffort, Unsupported
+from gitverify.program.index import Index
 from gitverify.program.unit import Unit
 from gitverify.tree import Tree
 
 Definition = tuple[Unit, Declaration]
+
+_COST_OF_A_UNIT, _COST_OF_A_BYTE = 0.015, 2.5e-8
+_MOST_CANDIDATES = 8
 
 
 class Codebase:
@@ -25,7 +28,7 @@ class Codebase:
         self.build = build
         self.tree, self.settings = build.tree, build.settings
         self.toolchain, self.layout = build.toolchain, build.layout
-        self.search = TextSearch(self.layout)
+        self.search = Index(self.tree, self.layout)
         self.changed_files: set[str] = set()
         """The files that differ from the other version's. `Impact` fills this in."""
         self._focus: list[Unit] = []
@@ -56,11 +59,16 @@ class Codebase:
             self._early.popitem()[1].abandon()
 
     def unit(self, path: str) -> Unit:
+        if path not in self._units and not may_open_a_file():
+            raise OutOfEffort
         load([(self, path)])
         found = self._units[path]
         if isinstance(found, Unsupported):
             raise found.again()
         return found
+
+    def has_opened(self, path: str) -> bool:
+        return path in self._units
 
     def focus_on(self, unit: Unit) -> None:
         """Makes the plain keys of what `unit` exports mean its definitions, if they are free."""
@@ -74,7 +82,8 @@ class Codebase:
         if (name, near.path) not in self._bindings:
             found = self._within(near, name)
             if found is None and not near.is_internal(name):
-                found = self._search(near.alias(name) or name, near.path)
+                is_the_systems = any(each.is_system for each in near.declarations(name))
+                found = self._search(near.alias(name) or name, near.path, True, is_the_systems)
                 found = found or self._search_beside_header(name, near)
             elif near.is_weak(name):
                 found = self._search(name, near.path, accept_weak=False) or found
@@ -82,6 +91,19 @@ class Codebase:
             if found:  # So that `locate` leads back to this very definition.
                 self._claim(*found)
         return self._bindings[name, near.path]
+
+    def is_at_hand(self, name: str, near: Unit) -> bool:
+        """Whether `definition` needs no unit but `near` and those under comparison."""
+        if near.is_weak(name):
+            return False
+        if near.is_internal(name) or self._within(near, name):
+            return True
+        name = near.alias(name) or name
+        if any(self._within(unit, name) and not unit.is_internal(name) for unit in self._focus):
+            return True
+        return next(self._candidates(name, near.path), None) is None and not self._beside(
+            name, near
+        )
 
     def locate(self, key: str) -> Definition | None:
         """The definition that `Unit.key` gives this key."""
@@ -109,31 +131,55 @@ class Codebase:
             return None
         return unit, found
 
-    def _search(self, name: str, near: str, accept_weak: bool = True) -> Definition | None:
-        weak = None
-        for path in self._candidates(name, near):
-            if found := self._exported_by(path, name, near):
+    def _search(
+        self, name: str, near: str, accept_weak: bool = True, is_the_systems: bool = False
+    ) -> Definition | None:
+        """Raises `Unsupported` if the tree may define it in a file that cannot be linked."""
+        weak = obstacle = None
+        for number, path in enumerate(dict.fromkeys(self._candidates(name, near))):
+            # A test's stand-in for a library function is no part of the product.
+            if is_the_systems and near and is_auxiliary(path) > is_auxiliary(near):
+                continue
+            if number >= _MOST_CANDIDATES:
+                obstacle = Unsupported(f"too many files may define {name}", path, 1)
+                break
+            try:
+                found = self._exported_by(path, name, near)
+            except Unsupported as failure:
+                if path in self.changed_files:
+                    raise
+                if failure.cause is not Cause.PLATFORM:
+                    reason = f"{name} may be defined in {path}, where {failure.reason}"
+                    obstacle = obstacle or Unsupported(reason, *failure.details)
+                continue
+            if found:
                 if not found[0].is_weak(name) or (accept_weak and path.endswith(f"/{name}.c")):
                     return found
                 weak = weak or found
+        if obstacle and accept_weak and not (weak or is_the_systems):
+            raise obstacle
         return weak if accept_weak else None
 
     def _search_beside_header(self, name: str, near: Unit) -> Definition | None:
-        """A name that a macro pastes together is in no file's text; try x.c for a name in x.h."""
-        for header in (each.file for each in near.declarations(name) if not each.is_system):
-            source = header.rpartition("/")[2].removesuffix(".h") + ".c"
-            for path in self.layout.ending_in(source, header)[:1]:
+        for path in self._beside(name, near):
+            with suppress(Unsupported):
                 if found := self._exported_by(path, name, near.path):
                     return found
         return None
 
+    def _beside(self, name: str, near: Unit) -> list[str]:
+        """A name that a macro pastes together is in no file's text; try x.c for a name in x.h."""
+        headers = [each.file for each in near.declarations(name) if not each.is_system]
+        return [
+            path
+            for header in headers
+            for source in [header.rpartition("/")[2].removesuffix(".h") + ".c"]
+            for path in self.layout.ending_in(source, header)[:1]
+            if path != near.path
+        ]
+
     def _exported_by(self, path: str, name: str, near: str) -> Definition | None:
-        try:
-            unit = self.unit(path)
-        except Unsupported:
-            if path in self.changed_files:
-                raise
-            return None
+        unit = self.unit(path)
         if unit.is_internal(name) or self._is_another_program(unit, near):
             return None
         return self._within(unit, name)
@@ -146,45 +192,39 @@ class Codebase:
         return has_its_own or is_auxiliary(unit.path) > is_auxiliary(near)
 
     def _candidates(self, name: str, near: str) -> Iterator[str]:
-        """Files that seem to define the name, best first. The tree is read only if need be."""
-
-        def linkable(paths: list[str]) -> Iterator[str]:
-            for path in self.layout.ranked(paths, near):
-                apart = is_auxiliary(path) and near and not is_auxiliary(near)
-                if path != near and not (apart and closeness(path, near) < closeness(near, near)):
-                    yield path
-
+        """The units that may define the name, best first."""
         if name.startswith("__builtin_"):
             return
         if self.layout.is_freestanding:  # A C library names each file after its function.
-            yield from linkable(self.layout.ending_in(f"{name}.c", near))
+            yield from (path for path in self.layout.ending_in(f"{name}.c", near) if path != near)
         compared = [unit.path for unit in self._focus if self._within(unit, name)]
-        # Of the other files, only one in a processor's folder could rank before a neighbour.
-        if near and not self.layout.has_processor_folders:
-            beside = [path for path in compared if os.path.dirname(path) == os.path.dirname(near)]
-            beside += self.search.neighbours_defining(name, near)
-            yield from linkable([p for p in set(beside) if is_auxiliary(p) <= is_auxiliary(near)])
-        yield from linkable(list({*compared, *self.search.defining(name)}))
+        files = self.search.defining(name)
+        sources = {*compared, *(path for path in files if path.endswith(".c"))}
+        yield from self.layout.ranked(sorted(sources - {near}), near)
+        for header in (path for path in files if not path.endswith(".c")):
+            units = self.search.units_of([header])
+            yield from self.layout.ranked([unit for unit in units if unit != near], header)
 
     def _start(self, path: str) -> Loading:
         return self._early.pop(path, None) or self.build.start(path)
 
 
-def load(wanted: Iterable[tuple[Codebase, str]], effort: Effort | None = None) -> None:
+def load(wanted: Iterable[tuple[Codebase, str]]) -> None:
     """Preprocesses units side by side. A failure is kept, for `Codebase.unit` to raise."""
     running: deque[tuple[Codebase, str, Loading]] = deque()
 
     def finish_oldest() -> None:
         codebase, path, loading = running.popleft()
         try:
-            codebase._units[path] = Unit(path, *loading.finish(), codebase._owners)
+            output, remarks = loading.finish()
+            METER.reading += _COST_OF_A_BYTE * len(output.text)
+            codebase._units[path] = Unit(path, output, remarks, codebase._owners)
         except Unsupported as error:
             codebase._units[path] = error
 
     for codebase, path in dict.fromkeys(wanted):
-        if effort and effort.is_spent:
-            break
         if path not in codebase._units:
+            METER.reading += _COST_OF_A_UNIT
             try:
                 running.append((codebase, path, codebase._start(path)))
             except Unsupported as error:

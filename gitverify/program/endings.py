@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from gitverify.c.tokens import LITERAL, closing, words_of
 from gitverify.program.codebase import Codebase
-from gitverify.tree import Tree
+from gitverify.tree import Stored, Tree, blobs_of, held
 
 
 class _Extended:
@@ -16,6 +16,11 @@ class _Extended:
 
     def paths(self) -> Sequence[str]:
         return self._tree.paths()
+
+    def blobs(self, is_wanted: Callable[[str], bool], folder: str | None) -> Iterator[Stored]:
+        for blob in blobs_of(self._tree, is_wanted, folder):
+            is_extended = blob.path in self._endings
+            yield held(blob.path, self.read(blob.path) or b"") if is_extended else blob
 
     def read(self, path: str) -> bytes | None:
         content = self._tree.read(path)

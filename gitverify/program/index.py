@@ -1,69 +1,109 @@
-"""Narrows a question about the whole tree to a few files, by their text alone.
+"""One index of a tree: which files may define, mention or include a name.
 
-The answers err towards more files; preprocessing them settles it.
+It is made from the text alone, when first asked. Its answers err towards more files, and
+preprocessing those settles the matter.
 """
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
-from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
-from gitverify.build.directives import source_file
-from gitverify.build.layout import SOURCE_SUFFIXES, Layout
-from gitverify.c.tokens import LITERAL
+from gitverify.build.layout import Layout
+from gitverify.effort import METER
+from gitverify.program.blobs import Blob, has_word
+from gitverify.program.outline import Item
+from gitverify.sources import is_c
+from gitverify.tree import Tree, blobs_of
 
-_PLAINLY_CODE = re.compile(
-    rb"\n[ \t]+(?:(?:if|else|while|for|return)\b[^\r\n]*|\w[^/{}\r\n]*\);)(?=\r?\n)"
-)
-"""An indented line on which no function's definition starts."""
+_COST_OF_SEARCHING_A_BYTE = 6e-10
+_PASTED = re.compile(r"\w+(?:\s*##\s*\w+)+")
+_BLOBS: dict[Hashable, Blob] = {}
+"""By id, so that two versions share all but their changed files."""
 
 
-class TextSearch:
-    def __init__(self, layout: Layout) -> None:
+class Mention(NamedTuple):
+    path: str
+    item: Item
+
+
+class Index:
+    def __init__(self, tree: Tree, layout: Layout) -> None:
+        self._tree = tree
         self._layout = layout
-        self._includers: dict[str, list[str]] = {}
         self._definers: dict[str, list[str]] = {}
+        self._holders: dict[str, list[str]] = {}
+
+    def build(self) -> None:
+        """Reads the tree now, so that forks inherit the work."""
+        for blob in self._blobs.values():
+            blob.file_scope  # noqa: B018
 
     def defining(self, name: str) -> list[str]:
-        """The .c files that seem to define a name, themselves or in a file that they include."""
-        if name not in self._definers:
-            self._definers[name] = self.units_of(self.files_defining(name))
-        return self._definers[name]
-
-    def neighbours_defining(self, name: str, near: str) -> list[str]:
-        """The .c files in one folder that seem to define it themselves."""
-        word = name.encode("latin-1", "replace")
-        sources = (path for path in self._neighbours(near) if path.endswith(".c"))
+        """The files that may define a function or variable for others to link to."""
         return [
-            p for p in sources if word in self._read(p) and _seems_to_define(self._read(p), name)
+            path
+            for path in self.files_defining(name)
+            if not all(item.is_static for item in self._blobs[path].definitions(name))
         ]
 
     def files_defining(self, name: str) -> list[str]:
-        return [path for path in self._having(name) if _seems_to_define(self._read(path), name)]
+        if name not in self._definers:
+            METER.reading += _COST_OF_SEARCHING_A_BYTE * self._size / 3
+            word = name.encode("latin-1", "replace")
+            self._definers[name] = [
+                path
+                for path, blob in self._blobs.items()
+                if word in blob.file_scope and blob.definitions(name)
+            ]
+        return self._definers[name]
+
+    def having(self, name: str) -> list[str]:
+        """The files with this word anywhere in their text."""
+        if name not in self._holders:
+            METER.reading += _COST_OF_SEARCHING_A_BYTE * self._size
+            word = name.encode("latin-1", "replace")
+            self._holders[name] = [
+                path
+                for path, blob in self._blobs.items()
+                if word in blob.content and has_word(blob.content, name)
+            ]
+        return self._holders[name]
+
+    def mentions(self, name: str, paths: Iterable[str] | None = None) -> list[Mention]:
+        """The items that spell it, in these files or in all."""
+        paths = self.having(name) if paths is None else filter(self._blobs.__contains__, paths)
+        return [Mention(path, item) for path in paths for item in self._blobs[path].users(name)]
+
+    def pasting(self, name: str) -> list[Mention]:
+        """The items that may put it together with `##`."""
+        return [mention for pattern, mention in self._pastes if pattern.fullmatch(name)]
 
     def using(self, name: str) -> list[str]:
         """The .c files that mention a name, or include a header that does more than declare it."""
-        word = re.escape(name)
-        declaration = re.compile(
-            rf"^(?:\w|\s*extern\b)[^{{}}=\n]*\b{word}\b[^{{}}=;]*;"
-            rf"|#\s*define\s+{word}\b|#\s*pragma\s+map\b.*",
-            re.M,
-        )
-        return self.units_of(
-            path
-            for path in self._having(name)
-            if path.endswith(".c")
-            or re.search(rf"\b{word}\b", declaration.sub("", self._code(path)))
-        )
+        headers = [path for path in self.having(name) if not path.endswith(".c")]
+        used = (m for m in self.mentions(name, headers) if m.item.names != {name})
+        sources = (path for path in self.having(name) if path.endswith(".c"))
+        return self.units_of([*sources, *(each.path for each in (*used, *self.pasting(name)))])
 
     def is_expanded(self, macro: str) -> bool:
         """Whether code or another macro mentions it, and not merely a condition."""
-        aside = re.compile(rf"#[ \t]*(?:(?:if|el|undef|err|warn).*|define\s+{macro}\b)|{LITERAL}")
-        word = re.compile(rf"\b{macro}\b")
-        return any(word.search(aside.sub("", self._code(path))) for path in self._having(macro))
+        aside = re.compile(rf"#[ \t]*(?:(?:if|el|undef).*|define\s+{macro}\b)")
+        return any(
+            has_word(aside.sub("", item.text).encode("latin-1"), macro)
+            for path in self.having(macro)
+            for item in self._blobs[path].users(macro)
+        )
+
+    def items(self, path: str) -> Sequence[Item]:
+        return (self._blobs.get(path) or Blob(self._layout.read(path) or b"")).items
+
+    def macros(self, path: str) -> list[str]:
+        return [item.head for item in self._blobs[path].macros]
 
     def units_of(self, paths: Iterable[str]) -> list[str]:
         """The .c files among `paths`, and those that may include one of the others."""
@@ -77,88 +117,78 @@ class TextSearch:
 
     def including(self, path: str) -> list[str]:
         """The files that name this one as an #include does."""
-        if path not in self._includers:
-            self._includers[path] = self._including(path, self._files)
-        return self._includers[path]
+        parts = path.split("/")
+        endings = ("/".join(parts[start:]) for start in range(len(parts)))
+        found = {each for ending in endings for each in self._includers.get(ending, ())}
+        return sorted(found - {path})
 
     def neighbours_including(self, path: str) -> list[str]:
         """Like `including`, for the price of reading one folder."""
-        return self._including(path, self._neighbours(path))
+        folder, name = posixpath.split(path)
+        word, blobs = name.encode(errors="surrogateescape"), self._read(folder)
+        return [
+            other
+            for other, blob in blobs.items()
+            if other != path and word in blob.content
+            if any(f"/{path}".endswith(f"/{ending}") for ending in blob.included)
+        ]
 
-    def _neighbours(self, path: str) -> list[str]:
-        return self._folders.get(posixpath.dirname(path), [])
-
-    @cached_property
-    def _folders(self) -> dict[str, list[str]]:
-        folders: dict[str, list[str]] = {}
-        for path in self._files:
-            folders.setdefault(path.rpartition("/")[0], []).append(path)
-        return folders
-
-    def _including(self, path: str, candidates: Iterable[str]) -> list[str]:
-        name = os.fsencode(posixpath.basename(path))
-        spelling = re.compile(rb'["<]((?:[^"<>\n]*/)?%b)[">]' % re.escape(name))
-        found = []
-        for candidate in candidates:
-            content = self._read(candidate)
-            if name in content and candidate != path:
-                for spelled in spelling.findall(content):
-                    tail = posixpath.normpath(os.fsdecode(spelled)).rpartition("../")[2]
-                    if f"/{path}".endswith(f"/{tail}"):
-                        found.append(candidate)
-                        break
+    def _read(self, folder: str | None) -> dict[str, Blob]:
+        found = {}
+        for path, id, read in blobs_of(self._tree, is_c, folder):
+            if not self._layout.is_foreign(path):
+                found[path] = _BLOBS.get(id) or _BLOBS.setdefault(id, Blob(read()))
         return found
 
     @cached_property
-    def _files(self) -> list[str]:
-        sources = (path for path in self._layout.paths if path.endswith(SOURCE_SUFFIXES))
-        return [path for path in sources if not self._layout.is_foreign(path)]
-
-    def _having(self, name: str) -> list[str]:
-        word = name.encode("latin-1", "replace")
-        whole = re.compile(rb"%b\b(?<!\w%b)" % (re.escape(word), re.escape(word)))
-        contents = self._contents.items()
-        return [path for path, content in contents if word in content and whole.search(content)]
+    def _blobs(self) -> dict[str, Blob]:
+        return self._read(None)
 
     @cached_property
-    def _contents(self) -> dict[str, bytes]:
-        return {path: self._read(path) for path in self._files}
+    def _size(self) -> int:
+        return sum(len(blob.content) + 100 for blob in self._blobs.values())
 
-    def _read(self, path: str) -> bytes:
-        return self._layout.read(path) or b""
+    @cached_property
+    def _includers(self) -> dict[str, list[str]]:
+        METER.reading += 5 * _COST_OF_SEARCHING_A_BYTE * self._size
+        includers = defaultdict(list)
+        for path, blob in self._blobs.items():
+            for ending in blob.included:
+                includers[ending].append(path)
+        return includers
 
-    def _code(self, path: str) -> str:
-        return source_file(self._read(path)).code
+    @cached_property
+    def _pastes(self) -> list[tuple[re.Pattern[str], Mention]]:
+        """What each pasting macro can make. One that joins only its arguments says nothing, so
+        its uses stand for it, each with the arguments that could start a name."""
+        found: list[tuple[str, Mention]] = []
+        joiners: list[str] = []
+        for path in (path for path, blob in self._blobs.items() if b"##" in blob.content):
+            for item in self._blobs[path].macros:
+                for pattern in _patterns(item) if "##" in item.text else ():
+                    if pattern.replace(r"\w*", "").strip("_"):
+                        found.append((pattern, Mention(path, item)))
+                    else:
+                        joiners.append(item.head)
+        for joiner in (joiners := list(dict.fromkeys(joiners))):
+            for mention in self.mentions(joiner):
+                item = mention.item
+                own = _parameters(item) if item.kind == "macro" else []
+                for arguments in re.findall(rf"\b{joiner}\s*\(([^()]*)", item.text):
+                    words = re.findall(r"[A-Za-z_]\w*", arguments)
+                    found += [(rf"{word}\w+", mention) for word in words if word not in own]
+                    if words and words[0] in own and item.head not in joiners:
+                        joiners.append(item.head)
+        return [(re.compile(pattern), mention) for pattern, mention in found]
 
 
-def _only_calls(content: bytes, name: str) -> bool:
-    """Whether each mention is plainly a call, as is seen without taking the comments out."""
-    word = name.encode("latin-1", "replace")
-    return content.count(word) == b"".join(_PLAINLY_CODE.findall(content)).count(word + b"(")
+def _parameters(macro: Item) -> list[str]:
+    listed = re.match(rf"#\s*define {re.escape(macro.head)}\(([^)]*)", macro.text)
+    return [*re.findall(r"\w+", listed[1]), "__VA_ARGS__"] if listed else []
 
 
-@lru_cache(maxsize=4096)
-def _seems_to_define(content: bytes, name: str) -> bool:
-    """Whether the name occurs outside all braces, other than in a plain declaration."""
-    if _only_calls(content, name):
-        return False
-    code = source_file(content).code
-    depth = counted = 0
-    for found in re.finditer(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", code):
-        before = code[code.rfind("\n", 0, found.start()) + 1 : found.start()]
-        after = code[found.end() : found.end() + 2000]
-        if before.lstrip().startswith("#") or re.match(
-            r"\s*\((?:[^{}();]|\([^()]*\))*\)\s*;", after
-        ):
-            continue
-        if re.match(r"\s*(?:OF|__P|Z_ARG)\s*\(\(", after) or re.search(
-            r"\b(?:struct|union)\s+$", before
-        ):
-            continue
-        # Conditionals can unbalance the braces, so an unindented line counts as well.
-        depth += code.count("{", counted, found.start()) - code.count("}", counted, found.start())
-        counted = found.start()
-        declares = re.match(r"\s*extern\b[^={]*;", before + after)
-        if (depth <= 0 or not before[:1].isspace()) and not declares:
-            return True
-    return False
+def _patterns(macro: Item) -> Iterator[str]:
+    parameters = _parameters(macro)
+    for pasted in _PASTED.findall(macro.text):
+        parts = re.findall(r"\w+", pasted)
+        yield "".join(r"\w*" if part in parameters else part for part in parts)

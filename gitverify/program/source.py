@@ -112,6 +112,17 @@ class SourceProgram:
     def variable(self, key: str) -> Variable | None:
         return _remembered(self._variables, key, self._lower_variable)
 
+    def is_at_hand(self, key: str) -> bool:
+        """Whether its definition, or that it has none, is known without opening another file."""
+        if key not in self._users:
+            return True
+        unit, name = self._users[key]
+        return self.codebase.is_at_hand(name, unit)
+
+    def as_declared(self, key: str) -> Variable | None:
+        """A variable of another file, going by its declaration. None for a function."""
+        return self._undefined(key, self._users[key][1]) if key in self._externs else None
+
     def condition(self, function_key: str, text: str) -> Function:
         """A function of the same parameters that returns whether the C expression holds."""
         found = self._definition(function_key)

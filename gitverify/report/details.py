@@ -32,6 +32,7 @@ def details(entry: FunctionVerdict | PropertyVerdict, out: Terminal) -> Iterator
     facts = {
         "at": cause and place_text(cause.file, cause.line),
         "so far": entry.established,
+        "effort": entry.effort,
         "try": entry.remedy,
         "reaches": names(entry.callers) if isinstance(entry, FunctionVerdict) else None,
     }

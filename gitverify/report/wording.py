@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitverify.app.gate import Status, commit_status, function_status, property_status
+from gitverify.errors import Cause
 from gitverify.report.details import names, place_text
 from gitverify.report.terminal import abridged
 from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Truth, Verdict, tally
 
 Entry = FunctionVerdict | PropertyVerdict
 
-_MOST_PROOFS = 8
+_MOST_PROOFS, _MOST_UNKNOWNS = 8, 5
 _EDITS = {
     "added": "new property",
     "edited": "edited property",
@@ -29,7 +30,7 @@ class Row(NamedTuple):
     place: str
     asides: list[str]
     entry: Entry | None
-    """None for the row that stands for many proved functions."""
+    """None for a row that stands for many functions with no details."""
 
 
 def has_content(report: CommitReport) -> bool:
@@ -37,19 +38,42 @@ def has_content(report: CommitReport) -> bool:
 
 
 def rows(report: CommitReport) -> list[Row]:
-    """A row for each verdict, except that a long run of plain proofs shares one."""
-    proved = [function for function in report.functions if _is_plain_proof(function)]
-    collapses = len(proved) > _MOST_PROOFS
+    """A row for each verdict, except that many with nothing to tell them apart share one."""
+    groups: dict[object, list[FunctionVerdict]] = {}
+    for function in report.functions:
+        groups.setdefault(_common_ground(function) or id(function), []).append(function)
+    shared = {id(each) for group in groups.values() if _is_long(group) for each in group}
+    firsts = {id(group[0]): group for group in groups.values()}
     found = []
     for function in report.functions:
-        if not (collapses and _is_plain_proof(function)):
+        if id(function) not in shared:
             found.append(row(function))
-        elif function is proved[0]:
-            files = {each.file for each in proved}
-            place = function.file if len(files) == 1 else f"{len(files)} files"
-            listed = [names([each.name for each in proved])]
-            found.append(Row(function.verdict, f"{len(proved)} functions", place, listed, None))
+        elif id(function) in firsts:
+            found.append(_shared_row(firsts[id(function)]))
     return [*found, *map(row, report.properties)]
+
+
+def _common_ground(function: FunctionVerdict) -> object:
+    if function.verdict is Verdict.UNKNOWN and not function.accepted:
+        return function.cause, None if function.cause is Cause.EFFORT else function.reason
+    is_plain = not (function.reason or function.evidence or function.witness)
+    return function.verdict if is_plain else None
+
+
+def _is_long(group: Sequence[FunctionVerdict]) -> bool:
+    return len(group) > (_MOST_UNKNOWNS if group[0].verdict is Verdict.UNKNOWN else _MOST_PROOFS)
+
+
+def _shared_row(group: Sequence[FunctionVerdict]) -> Row:
+    first, files = group[0], {each.file for each in group}
+    place = first.file if len(files) == 1 else f"{len(files)} files"
+    name, entry = f"{len(group)} functions", None
+    if first.verdict is Verdict.UNKNOWN:
+        is_alike = all(each.reason == first.reason for each in group)
+        reason = first.reason if is_alike else "the effort ran out; --function NAME says how far"
+        entry = FunctionVerdict(file=place, name=name, verdict=first.verdict, reason=reason)
+        entry.cause, entry.remedy = first.cause, first.remedy
+    return Row(first.verdict, name, place, [names([each.name for each in group])], entry)
 
 
 def row(entry: Entry) -> Row:
@@ -60,10 +84,6 @@ def row(entry: Entry) -> Row:
     return Row(entry.verdict, entry.name, place, _of_function(entry) + accepted, entry)
 
 
-def _is_plain_proof(function: FunctionVerdict) -> bool:
-    return function.verdict is Verdict.EQUIVALENT and not (function.reason or function.evidence)
-
-
 def _of_function(function: FunctionVerdict) -> list[str]:
     asides = []
     if function.old_name and function.old_name != function.name:
@@ -72,6 +92,8 @@ def _of_function(function: FunctionVerdict) -> list[str]:
         asides.append(f"from {function.old_file}")
     if function.method and function.verdict in (Verdict.EQUIVALENT, Verdict.FIXED):
         asides.append(f"proof: {function.method}")
+    if function.cause:
+        asides.append(f"cause: {function.cause}")
     return asides
 
 
@@ -92,6 +114,8 @@ def conclusion(report: CommitReport) -> str:
     status = commit_status(report)
     if status is Status.PASSED:
         return f"{counts}."
+    if status is Status.ERROR:
+        return "nothing could be examined."
     culprits = [f for f in report.functions if function_status(f, report.claim) is status]
     regressed = [f.name for f in culprits if f.verdict is Verdict.REGRESSION]
     others = [f.name for f in culprits if f.verdict is not Verdict.REGRESSION]
@@ -114,7 +138,7 @@ def conclusion(report: CommitReport) -> str:
 
 def overall(statuses: Sequence[Status]) -> str:
     """`12 changes: 1 failed, 2 undecided.`"""
-    counts = [(statuses.count(status), status) for status in (Status.FAILED, Status.UNDECIDED)]
+    counts = [(statuses.count(status), status) for status in Status if status]
     outcome = ", ".join(f"{count} {status.name.lower()}" for count, status in counts if count)
     if len(statuses) == 1:
         return f"1 change: {statuses[0].name.lower()}."

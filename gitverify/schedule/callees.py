@@ -6,15 +6,17 @@ the old version's call tree: the new version's call counts as clean only where t
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
+from gitverify.analysis.effects import Effects
 from gitverify.analysis.sameness import same_graph
 from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.ir.problem import Problem, has_plain_results
 from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX, Variable
 from gitverify.ir.terms import subterms
+from gitverify.program.modular import ModularProgram
 from gitverify.schedule.proofs import Proofs
 from gitverify.schedule.versions import Misfit, Versions
 
@@ -22,11 +24,16 @@ _EFFORT_A_CALLEE = 0.5
 
 
 class Callees:
-    def __init__(self, versions: Versions, edited: Effort | Callable[[str], bool]) -> None:
-        """`edited` says whether an edited function is alike, or is the time to prove that in."""
+    def __init__(
+        self,
+        versions: Versions,
+        edited: Effort | Callable[[str], bool] = lambda key: False,
+        is_modular: bool = False,
+    ) -> None:
+        """`edited` says whether an edited function is alike, or is the effort to prove that."""
         self._versions = versions
+        self._is_modular = is_modular
         self._is_alike = partial(self._prove, edited) if isinstance(edited, Effort) else edited
-        self._new_keys = {old: new for new, old in versions.impact.renames.items()}
         self._differs: dict[str, bool] = {}
 
     def assume_alike(self, problem: Problem) -> None:
@@ -44,26 +51,46 @@ class Callees:
                 self._differs[key] = True
         return self._differs[key]
 
+    def premises(self, keys: Iterable[str]) -> list[str] | None:
+        """What these keys lead to, as new keys, if their variables and tables are unchanged."""
+        found, reached = [], list(keys)
+        for key in reached:
+            if not key.startswith((LIBC_PREFIX, ASM_PREFIX, STRING_PREFIX)):
+                old, new = self._variables(key)
+                if (old or new) and not _start_alike(old, new):
+                    return None
+                reached += [each for each in _pointees(old) if each not in reached] if old else []
+                found += [] if old and old.image else [self._versions.impact.new_key(key)]
+        return found
+
+    def _variables(self, key: str) -> tuple[Variable | None, Variable | None]:
+        """One that is not at hand is unchanged, and is known by its declaration."""
+        old, new = (ModularProgram(each) for each in (self._versions.old, self._versions.new))
+        return old.variable(key), new.variable(key)
+
     def _decide(self, key: str) -> bool:
         versions = self._versions
-        new_key = self._new_keys.get(key, key)
-        variables = versions.old.variable(key), versions.new.variable(key)
+        new_key, variables = versions.impact.new_key(key), self._variables(key)
         if any(variables):
             return self._variable_differs(key, *variables)
-        if versions.impact.is_edited(new_key):
+        if versions.impact.is_known_to_be_edited(new_key):
             return not self._is_alike(key)
         if ":" in key and not versions.codebases[1].locate(new_key):
             return True
+        return self._reaches_an_edit(new_key)
+
+    def _reaches_an_edit(self, new_key: str) -> bool:
+        versions = self._versions
         return versions.impact.is_affected(
             new_key, lambda edited: not self.differs(versions.new.key(edited))
         )
 
     def _variable_differs(self, key: str, old: Variable | None, new: Variable | None) -> bool:
-        if not old or not new or (old.image, old.type.size) != (new.image, new.type.size):
+        if not (old and _start_alike(old, new)):
             return True
-        targets = subterms([target for _, target in old.image.pointers]) if old.image else ()
-        pointees = [term.value for term in targets if term.op == "object"]
-        return not self._holds_assuming(key, lambda: not any(map(self.differs, pointees)))
+        if not old.image:  # Another file may fill it with pointers.
+            return self._reaches_an_edit(self._versions.impact.new_key(key))
+        return not self._holds_assuming(key, lambda: not any(map(self.differs, _pointees(old))))
 
     def _prove(self, effort: Effort, key: str) -> bool:
         versions = self._versions
@@ -78,10 +105,14 @@ class Callees:
         old, new = (run.function for run in problem.runs)
         if same_graph(old, new):
             return self._holds_assuming(key, lambda: not any(map(problem.differs, old.named())))
-        proofs = Proofs(problem._replace(is_part=True), versions.effects)
+        problem, effects = problem._replace(is_part=True), versions.effects
+        if self._is_modular:
+            problem = versions.modular(problem)
+            effects = Effects([run.program for run in problem.runs])
+        proofs = Proofs(problem, effects)
         amount = effort.within(_EFFORT_A_CALLEE)
         is_proved = self._holds_assuming(key, lambda: proofs.quickly(amount) is not None)
-        if not is_proved and not effort.is_spent:
+        if not (is_proved or effort.is_spent or self._is_modular):
             versions.unproved.add(key)
         return is_proved
 
@@ -96,6 +127,15 @@ class Callees:
             if not confirmed:
                 self._differs = known | {k: True for k, differs in self._differs.items() if differs}
         return confirmed
+
+
+def _start_alike(old: Variable | None, new: Variable | None) -> bool:
+    return bool(old and new and (old.image, old.type.size) == (new.image, new.type.size))
+
+
+def _pointees(variable: Variable) -> list[str]:
+    targets = subterms([target for _, target in variable.image.pointers]) if variable.image else ()
+    return [term.value for term in targets if term.op == "object"]
 
 
 def is_uniform(problem: Problem) -> bool:

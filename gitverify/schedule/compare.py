@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gitverify.build.pair import builds_of
 from gitverify.build.toolchain import Toolchain
+from gitverify.deadline import Deadline
 from gitverify.effort import Effort
 from gitverify.impact.edits import Gap
 from gitverify.program.codebase import Codebase
@@ -18,40 +19,46 @@ from gitverify.tree import Change
 from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 
 _EARLY_FILES = 2
+_READING_SHARE = 0.25
+"""For the files that a change reaches. It keeps both cores busy, so it counts twice."""
 
 
 def compare(
     change: Change,
     request: Request,
-    effort: Effort,
+    effort: float,
+    deadline: Deadline,
     progress: Progress,
     if_affected: bool = False,
 ) -> list[FunctionVerdict]:
-    """With `if_affected`, the request's function is passed over unless the change can reach it."""
+    """With `if_affected`, the request's function is passed over unless the change can reach it.
+
+    Raises `Stopped` if nothing could be examined.
+    """
 
     def work(progress: Progress) -> list[FunctionVerdict]:
         with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
             codebases = codebases_of(change, request, Path(scratch))
             # The compiler is at work while the engines are imported.
             from gitverify.schedule.functions import judge_functions
+            from gitverify.schedule.scheduler import Scheduler
             from gitverify.schedule.versions import Versions
 
-            versions = Versions(codebases, change.files, request, effort)
-            return _with_gaps(*judge_functions(versions, effort, progress, if_affected))
+            scheduler = Scheduler(request, effort, deadline, progress)
+            versions = Versions(codebases, change.files, request, Effort(effort * _READING_SHARE))
+            return _with_gaps(*judge_functions(versions, scheduler, if_affected))
 
-    try:
-        return contained(work, effort, progress)
-    except Stopped as stop:
-        changed = [file.new or file.old or "" for file in change.files]
-        paths = [*filter(is_c, changed)] or [path for path in changed if not cannot_be_c(path)]
-        paths = [*filter(request.selects, paths)] or paths or [""]
-        return _with_gaps(
-            [],
-            (
-                Gap(path, 1, request.function or Path(path).name, stop.reason, stop.remedy or "")
-                for path in paths[: 1 if request.function else None]
-            ),
-        )
+    return contained(work, deadline, progress)
+
+
+def unexamined(change: Change, request: Request, stop: Stopped) -> list[FunctionVerdict]:
+    """What stands in for the verdicts of a comparison that was stopped."""
+    changed = [file.new or file.old or "" for file in change.files]
+    paths = [*filter(is_c, changed)] or [path for path in changed if not cannot_be_c(path)]
+    paths = [*filter(request.selects, paths)] or paths or [""]
+    why = stop.reason, stop.remedy or "", stop.cause
+    gaps = (Gap(path, 1, request.function or Path(path).name, *why) for path in paths)
+    return _with_gaps([], list(gaps)[: 1 if request.function else None])
 
 
 def codebases_of(change: Change, request: Request, scratch: Path) -> list[Codebase]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from gitverify.deadline import Deadline
-from gitverify.errors import UsageError
+from gitverify.errors import Cause, UsageError
 from gitverify.schedule.workers import OUT_OF_TIME, Finished, Workers, tell
 
 Progress = Callable[[int, int, str], None]
@@ -35,6 +35,7 @@ class Stopped(UsageError):
             if is_late
             else f"the verifier stopped: {cause}"
         )
+        self.cause = Cause.CLOCK if is_late else Cause.LIMIT
         self.remedy = "raise --budget, or name fewer files after `--`" if is_late else None
         super().__init__("; ".join(filter(None, [self.reason, self.remedy])))
 

@@ -1,23 +1,33 @@
-"""The verdicts on the functions that a change affects, in every configuration."""
+"""The verdicts on the functions that a change affects, in every configuration.
+
+The obligations form a graph. An edited function is proved with its callees presumed alike. One
+that is not proved brings in its callers, and takes back the proofs that presumed too much.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 
 from gitverify.effort import Effort
 from gitverify.errors import UsageError
 from gitverify.impact.edits import Edit, Gap
+from gitverify.impact.frontier import Frontier
 from gitverify.impact.impact import Impact
-from gitverify.schedule.containment import Progress
-from gitverify.schedule.identical import find_identical, settle
-from gitverify.schedule.schedule import Schedule
+from gitverify.schedule.callers import Roster
+from gitverify.schedule.induction import unfounded
+from gitverify.schedule.normal_forms import settle_by_normal_forms
+from gitverify.schedule.scheduler import Scheduler
 from gitverify.schedule.subjects import Subject
 from gitverify.schedule.versions import Versions
 from gitverify.verdict import WORST_FIRST, FunctionVerdict
 
+_NORMAL_FORMS_SHARE = 0.7
+_SHARE_BEFORE_CALLERS = 0.75
+_MOST_FOR_INDUCTION = 0.4
+
 
 def judge_functions(
-    versions: Versions, effort: Effort, progress: Progress, if_affected: bool
+    versions: Versions, scheduler: Scheduler, if_affected: bool
 ) -> tuple[list[FunctionVerdict], list[Gap]]:
     request = versions.request
     configurations = {versions: ""} | {each: label for label, each in versions.variants()}
@@ -31,25 +41,35 @@ def judge_functions(
         gaps = [gap._replace(name=request.function) for gap in versions.impact.gaps[:1]]
         if not gaps:
             raise UsageError(f"no function `{request.function}` is defined in either version")
+    for each in configurations:
+        each.impact.frontier = Frontier(frozenset)
     if request.function is None:
-        own = [each for each in subjects if each.versions is versions]
-        find_identical(own, request.jobs, effort.share(0.6))
-        others = [each for each in subjects if each.versions is not versions]
-        unread = find_identical(others, request.jobs, effort.share(0.15 + request.insists / 2))
-        subjects = [each for each in subjects if each not in unread]
-        gaps += _unread_gaps(unread, configurations)
-    Schedule(subjects, request, effort).run(progress)
-    settle(subjects)
+        settle_by_normal_forms(subjects, scheduler, _NORMAL_FORMS_SHARE)
+    else:
+        for subject in subjects:
+            subject.prepare()
+    _decide(Roster(subjects), configurations, scheduler)
     labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
     return _one_each(labelled), gaps
 
 
-def _unread_gaps(unread: Sequence[Subject], labels: Mapping[Versions, str]) -> Iterator[Gap]:
-    """One gap for each further configuration whose many untouched functions were not all read."""
-    for versions, label in labels.items():
-        if edits := [each.edit for each in unread if each.versions is versions]:
-            reason = f"in this configuration, time ran out before {len(edits)} affected functions"
-            yield Gap(edits[0].file, edits[0].line, label, reason, "a larger --budget")
+def _decide(roster: Roster, configurations: Iterable[Versions], scheduler: Scheduler) -> None:
+    while True:
+        if due := [subject for subject in roster if subject.is_due]:
+            has_callers = any(not subject.is_exposed for subject in due)
+            for subject in due[:1]:
+                subject.prepare()
+            scheduler.discharge(due, _SHARE_BEFORE_CALLERS if has_callers else 1)
+        if roster.admit_callers():
+            continue
+        effort = Effort(_MOST_FOR_INDUCTION)
+        fallen = [s for each in configurations for s in unfounded(each, list(roster), effort)]
+        if not fallen:
+            roster.fold_harmless_edits()
+            roster.name_only_unreported_callers()
+            return
+        for subject in fallen:
+            subject.reopen()
 
 
 def _edits(impact: Impact, function: str | None, if_affected: bool) -> list[Edit]:

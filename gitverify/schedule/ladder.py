@@ -5,36 +5,40 @@ Each job yields verdicts. An `unknown` says how far it got, and a later verdict 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 from typing import Any
 
+from gitverify.analysis.effects import Effects
 from gitverify.build.layout import is_test
-from gitverify.effort import Effort
+from gitverify.effort import Effort, reading_within
 from gitverify.engines.conditions import when_it_differs
-from gitverify.errors import Unsupported
+from gitverify.errors import Cause, OutOfEffort, Unsupported
 from gitverify.impact.edits import Edit
+from gitverify.ir.graph import Assign
 from gitverify.ir.problem import Problem
 from gitverify.kernel.product import Unproved
+from gitverify.program.modular import has_unopened
 from gitverify.schedule.callees import Callees
 from gitverify.schedule.explanation import explanation
 from gitverify.schedule.portfolio import Portfolio, proofs_for
 from gitverify.schedule.proofs import Proof, Proofs
-from gitverify.schedule.search import Listener, Refutation, Search
+from gitverify.schedule.search import Refutation, Search
 from gitverify.schedule.verifiers import allows, has_built_in
 from gitverify.schedule.versions import Misfit, Versions
 from gitverify.semantics.concrete.case import Case
 from gitverify.semantics.concrete.trial import Trial
 from gitverify.verdict import FunctionVerdict, Place, Verdict
 
-_GLANCE_EFFORT = 0.3
-_SECOND_TRY_SHARE, _HEDGED_SHARE = 0.5, 0.6
 _HUGE_NODES = 4000
 _EFFORT_A_NODE = 0.0005
 _MENDING_EFFORT = 0.02
-_MANY_RUNS = 30
-"""The more inputs have been run, the less do further ones add to the old version's faults."""
+_MENDING_READING = 0.4
+"""For opening callees, where old checks something that new does not."""
 SIGNATURE = "signature"
 """The method of a verdict that rests on the parameter list alone."""
 HOPELESS = "none"
@@ -61,11 +65,9 @@ class Ladder:
         edit: Edit,
         budget: Effort,
         is_reported: bool = True,
-        on_lead: Callable[[Verdict], object] = id,
     ) -> None:
-        """`on_lead` is told of a verdict that is in hand, before it is confirmed."""
         self._is_reported = is_reported
-        self._on_lead = on_lead
+        self._is_all_at_hand = False
         self._when: list[str] | None = None
         self._versions = versions
         self._edit = edit
@@ -88,7 +90,10 @@ class Ladder:
             reason = f"its callers no longer fit: {misfit}"
             yield verdict_on(self._edit, Verdict.CHANGED, method=SIGNATURE, reason=reason)
         except Unsupported as failure:
-            yield replace(self._unknown(failure), method=HOPELESS)
+            yield replace(self._unknown(failure), method=HOPELESS, cause=failure.cause)
+        except OutOfEffort:
+            if "_search" in vars(self) and self._search.tried("difference"):
+                yield self._searched()
 
     def first_rungs(self, effort: Effort) -> Iterator[FunctionVerdict]:
         """What settles most functions in a fraction of a second."""
@@ -97,18 +102,28 @@ class Ladder:
             yield self._searched()
         yield from self.quick_proof(effort)
 
-    def quick_proof(self, effort: Effort) -> Iterator[FunctionVerdict]:
+    def modular_proof(self, effort: Effort) -> Iterator[FunctionVerdict]:
+        """With every call into another file left uninterpreted."""
         if allows(self._verifier, "auto", "lockstep"):
-            # Lowering a huge function uses the slice up, and a later job would lower it again.
-            nodes = len(self._search.problem.runs[-1].function.edges)
-            if nodes > _HUGE_NODES:
-                effort = self._budget.within(nodes * _EFFORT_A_NODE)
-            yield self._proved(self._proofs.quickly(effort))
+            versions = self._versions
+            callees = Callees(versions, self._budget, is_modular=True)
+            problem = versions.modular(self._build_problem(callees.differs))
+            callees.assume_alike(problem)
+            proofs = Proofs(problem, Effects([run.program for run in problem.runs]))
+            proof = proofs.quickly(self._for_its_size(problem, effort))
+            self._is_all_at_hand = not any(map(has_unopened, problem.runs))
+            if proof or self._is_all_at_hand:
+                yield self._proved(proof, proofs)
 
-    def second_try(self, effort: Effort) -> Iterator[FunctionVerdict]:
-        """A short turn of the thorough proof, which costs less than going through the callers."""
-        if allows(self._verifier, "auto"):
-            yield from self.prove(effort.share(_SECOND_TRY_SHARE))
+    def _for_its_size(self, problem: Problem, effort: Effort) -> Effort:
+        nodes = len(problem.runs[-1].function.edges)
+        return self._budget.within(nodes * _EFFORT_A_NODE) if nodes > _HUGE_NODES else effort
+
+    def quick_proof(self, effort: Effort) -> Iterator[FunctionVerdict]:
+        """Likewise, but knowing what callees read and write, and inlining those that are uneven."""
+        if allows(self._verifier, "auto", "lockstep") and not self._is_all_at_hand:
+            effort = self._for_its_size(self._search.problem, effort)
+            yield self._proved(self._proofs.quickly(effort))
 
     def prove(self, effort: Effort) -> Iterator[FunctionVerdict]:
         if self._verifier != "bounded":
@@ -119,36 +134,23 @@ class Ladder:
 
     def refute(self, effort: Effort) -> Iterator[FunctionVerdict]:
         search, fuzzes = self._search, self._verifier != "bounded"
-        while not effort.is_spent and not (
-            search.is_spent if fuzzes else search.bounded.is_exhausted
-        ):
+        if allows(self._verifier, "auto"):
+            yield from map(self._refuted, search.fuzzed())
+            yield self._searched()
+        while not effort.is_spent and search.can_go_on(fuzzes):
             for found in search.turn(effort, fuzzes, not self._versions.request.insists):
                 if isinstance(found, Proof) and not has_built_in(self._verifier):
                     return
                 yield self._proved(found) if isinstance(found, Proof) else self._refuted(found)
             yield self._searched()
 
-    def hedge(self, effort: Effort) -> Iterator[FunctionVerdict]:
-        """Where no equivalence is claimed, what resists a proof for long most likely differs."""
-        if not allows(self._verifier, "auto"):
-            yield from self.prove(effort)
-            return
-        yield from self.prove(effort.share(_HEDGED_SHARE))
-        self._search.fuzzer.reseed(1)  # Another job has the usual seed.
-        yield from self.refute(effort)
-
-    def glance(self, effort: Effort) -> Iterator[FunctionVerdict]:
-        """All that a test or an example gets, unless someone insists: it seldom stays alike."""
-        search = self._search
-        yield from map(self._refuted, search.fuzzed(min(effort.left, _GLANCE_EFFORT)))
-        yield self._searched()
-
     def _searched(self) -> FunctionVerdict:
-        tried, remedy = self._search.tried("difference"), None
+        verdict = verdict_on(self._edit, Verdict.UNKNOWN)
+        verdict.established = self._search.tried("difference")
         if obstacle := self._search.fuzzer.obstacle:
-            tried = f"the search for an input stopped: {obstacle.reason}"
-            remedy = obstacle.remedy or "review it by hand"
-        return verdict_on(self._edit, Verdict.UNKNOWN, established=tried, remedy=remedy)
+            verdict.established = f"the search for an input stopped: {obstacle.reason}"
+            verdict.remedy, verdict.cause = obstacle.remedy or "review it by hand", obstacle.cause
+        return verdict
 
     def _build_problem(self, differs: Callable[[str], bool]) -> Problem:
         versions, edit = self._versions, self._edit
@@ -160,15 +162,9 @@ class Ladder:
     @cached_property
     def _search(self) -> Search:
         problem = self._build_problem(Callees(self._versions, lambda key: False).differs)
-        listener = Listener(self._announce, self._study)
-        return Search(problem, self._versions.effects, self._budget, listener)
-
-    def _announce(self, trial: Trial) -> None:
-        assert trial.verdict
-        self._on_lead(trial.verdict)
+        return Search(problem, self._versions.effects, self._budget, self._study)
 
     def _study(self, trial: Trial) -> None:
-        self._announce(trial)
         if trial.verdict is Verdict.CHANGED:
             self._condition(trial.case)
 
@@ -202,20 +198,20 @@ class Ladder:
             verdict.remarks += self._condition(finding.case)
         return verdict
 
-    def _proved(self, proof: Proof | None) -> FunctionVerdict:
+    def _proved(self, proof: Proof | None, by: Proofs | None = None) -> FunctionVerdict:
         if proof is None or self._doubt:
-            return self._unknown(self._doubt or self._proofs.failure)
-        self._on_lead(Verdict.EQUIVALENT)
-        fuzzer = self._search.fuzzer
-        # No proof stands before some inputs have been run against it.
-        if not fuzzer.runs and (found := next(self._search.fuzzed(), None)):
-            return self._refuted(found)
-        mended = fuzzer.mended(
-            self._budget.within(_MENDING_EFFORT / (1 + fuzzer.runs // _MANY_RUNS))
-        )
+            return self._unknown(self._doubt or (by or self._proofs).failure)
+        fuzzer, mended = self._search.fuzzer, None
+        # No proof stands before some inputs have been run against it, as far as files are open.
+        with suppress(OutOfEffort), reading_within(_MENDING_READING * self._may_mend()):
+            if not fuzzer.runs and (found := next(self._search.fuzzed(), None)):
+                return self._refuted(found)
+            mended = fuzzer.mended(Effort(inf).within(_MENDING_EFFORT))
         if not fuzzer.clean_runs and not all(p.can_be_clean() for p in proof.products):
             reason = "the old version faults or never ends on every input, so no input counts"
-            return verdict_on(self._edit, Verdict.UNKNOWN, method=HOPELESS, reason=reason)
+            return verdict_on(
+                self._edit, Verdict.UNKNOWN, method=HOPELESS, reason=reason, cause=Cause.UNSUPPORTED
+            )
         fixed = map(self._refuted, self._search.confirmed(mended, proof.method) if mended else ())
         verdict = next(fixed, verdict_on(self._edit, Verdict.EQUIVALENT, method=proof.method))
         verdict.remarks += proof.rewrites
@@ -223,11 +219,19 @@ class Ladder:
             verdict.evidence = list(explanation(proof, self._budget))
         return verdict
 
+    def _may_mend(self) -> bool:
+        """Whether new tests or checks something else than old, and so might fault less."""
+        old, new = (
+            Counter(type(a) for a in run.function.actions() if not isinstance(a, Assign))
+            for run in self._search.problem.runs
+        )
+        return old != new
+
     def _unknown(self, failure: Unproved | Unsupported | None) -> FunctionVerdict:
         verdict = verdict_on(self._edit, Verdict.UNKNOWN)
         if failure:
             verdict.reason = failure.reason
             verdict.cause_at = Place(file=failure.file, line=failure.line) if failure.line else None
         if isinstance(failure, Unsupported):
-            verdict.remedy = failure.remedy or None
+            verdict.remedy, verdict.cause = failure.remedy or None, failure.cause
         return verdict

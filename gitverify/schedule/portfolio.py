@@ -13,14 +13,14 @@ from time import sleep
 from typing import NamedTuple
 
 from gitverify.analysis.effects import Effects
-from gitverify.effort import Effort
+from gitverify.effort import METER, Effort
 from gitverify.engines.bounded import Bounded
 from gitverify.engines.external.clauses import horn_clauses
 from gitverify.engines.external.definitions import Kind
 from gitverify.engines.external.process import Process
 from gitverify.engines.external.solving import Solver
 from gitverify.engines.fuzz import Fuzzer
-from gitverify.errors import OutOfEffort, Unsupported, UsageError
+from gitverify.errors import Cause, OutOfEffort, Unsupported, UsageError
 from gitverify.export.listing import listing
 from gitverify.export.product import product_graph
 from gitverify.export.residual import Parts
@@ -33,7 +33,7 @@ from gitverify.semantics.concrete.case import Answer, Case
 from gitverify.smt.solver import answered_by
 
 _FIRST_TURN_EFFORT = 0.5
-_POLL_EFFORT = 0.005
+_POLL_SECONDS = 0.005
 _OWN_SHARE = 0.9
 """The rest is for saying why there is no proof, before the worker is ended."""
 _REWRITING_SHARE = 0.3
@@ -83,7 +83,9 @@ class Portfolio:
         if not failures:
             return None
         first, reason = failures[0], "; ".join(dict.fromkeys(each.reason for each in failures))
-        return Unsupported(reason, first.file, first.line, getattr(first, "remedy", ""))
+        if isinstance(first, Unsupported):
+            return Unsupported(reason, *first.details)
+        return Unproved(reason, first.file, first.line)
 
     def quickly(self, effort: Effort) -> Proof | None:
         return Proofs(self._problem, self._effects).quickly(effort)
@@ -104,9 +106,12 @@ class Portfolio:
                 amount *= 3
                 if proof := self._collect(running, effort):
                     return proof
-                sleep(_POLL_EFFORT)
+                sleep(_POLL_SECONDS)
+                METER.solving += _POLL_SECONDS  # Time is all that an outside tool shows.
             for process in running:
-                self._failures[process.name] = Unproved(f"{process.name} gave no answer in time")
+                self._failures[process.name] = Unsupported(
+                    f"{process.name} gave no answer in time", cause=Cause.CLOCK
+                )
         return None
 
     def _start(

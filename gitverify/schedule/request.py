@@ -8,7 +8,12 @@ from typing import NamedTuple
 from gitverify.settings import Settings
 
 VERIFIERS = ("auto", "bounded", "lockstep", "horn")
-DEFAULT_BUDGET = 10.0
+DEFAULT_BUDGET = 30.0
+CORES = 2
+"""The effort that a budget buys is reckoned for so many, however many there are."""
+_USABLE_SHARE = 0.3
+"""Of the budget's seconds. The rest is slack for a slow or busy machine."""
+_ORDINARY_SHARE = 0.5
 
 
 class Request(NamedTuple):
@@ -25,9 +30,14 @@ class Request(NamedTuple):
     repro: Path | None = None
     cache: bool = True
     insists: bool = False
-    """Whether to spend the whole budget: equivalence was claimed, or one function asked for."""
+    """Whether to spend all the effort: equivalence was claimed, or one function asked for."""
     explains: bool = False
     """Whether proved verdicts should carry their invariants."""
+
+    @property
+    def effort(self) -> float:
+        """What one change may spend."""
+        return self.budget * _USABLE_SHARE * CORES * (1 if self.insists else _ORDINARY_SHARE)
 
     def selects(self, path: str) -> bool:
         """Whether the functions of this file are to be reported, by `paths` and `exclude`."""

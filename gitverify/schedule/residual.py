@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from gitverify.analysis.condition import Condition
 from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
+from gitverify.deadline import Deadline
 from gitverify.effort import Effort
 from gitverify.errors import Unsupported, UsageError
 from gitverify.export.residual import Parts, abort_as_assumption, residual
@@ -87,7 +88,7 @@ def condition_of(subject: Subject, parent: Codebase, impact: Impact) -> Conditio
 
 def residual_of(change: Change, request: Request, form: Form) -> tuple[str, str | None]:
     """The text for the request's function, and a warning if it needs one."""
-    return contained(lambda _: _residual_of(change, request, form), Effort(request.budget))
+    return contained(lambda _: _residual_of(change, request, form), Deadline(request.budget))
 
 
 def _residual_of(change: Change, request: Request, form: Form) -> tuple[str, str | None]:
@@ -102,7 +103,7 @@ def _residual_of(change: Change, request: Request, form: Form) -> tuple[str, str
             for tree in (change.old, change.new)
         )
         try:
-            impact = Impact(old, new, change.files, request.paths, Effort(request.budget))
+            impact = Impact(old, new, change.files, request.paths, Effort(request.effort))
             subject = _find(request.function or "", new, impact)
             condition = condition_of(subject, old, impact)
             if form == "c":

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from time import sleep
 from typing import NamedTuple
 
 from gitverify.analysis.effects import Effects
-from gitverify.effort import Effort
+from gitverify.effort import Effort, reading_within
 from gitverify.engines.bounded import Bounded
 from gitverify.engines.fuzz import Fuzzer
 from gitverify.errors import OutOfEffort, Unsupported
@@ -48,34 +47,28 @@ class Refutation(NamedTuple):
             self.finding.witness.reproducer = str(path)
 
 
-class Listener(NamedTuple):
-    """Hears of an input before it is confirmed."""
-
-    found: Callable[[Trial], object] = id
-    """Called as soon as the runs disagree."""
-    compiling: Callable[[Trial], object] = id
-    """Called with the shrunk trial while the compiler works on its replay."""
-
-
 class Search:
     def __init__(
-        self, problem: Problem, effects: Effects, budget: Effort, listener: Listener | None = None
+        self,
+        problem: Problem,
+        effects: Effects,
+        budget: Effort,
+        meanwhile: Callable[[Trial], object] = id,
     ) -> None:
-        """`budget` bounds replays, which may outlast the search that led to them."""
+        """`meanwhile` is given each shrunk trial, while the compiler works on its replay."""
         self.problem = problem
         self.bounded = Bounded(problem, effects)
         self._budget = budget
-        self._listener = listener or Listener()
+        self._meanwhile = meanwhile
         self._turns = 0
 
     @cached_property
     def fuzzer(self) -> Fuzzer:
-        return Fuzzer(self.problem, self._budget, self._listener.found)
+        return Fuzzer(self.problem, self._budget)
 
-    @property
-    def is_spent(self) -> bool:
-        """Whether further turns would find nothing. `fuzzer.obstacle` then tells why."""
-        return self.bounded.is_exhausted and self.fuzzer.is_hopeless
+    def can_go_on(self, fuzzes: bool) -> bool:
+        """False if further turns would find nothing. `fuzzer.obstacle` may then tell why."""
+        return not self.bounded.is_exhausted or (fuzzes and not self.fuzzer.is_hopeless)
 
     def fuzzed(self, amount: float = FIRST_FUZZ_EFFORT) -> Iterator[Refutation]:
         for case in self.fuzzer.search(self._budget.within(max(amount, FIRST_FUZZ_EFFORT))):
@@ -87,8 +80,6 @@ class Search:
         """Fuzzing, then bounded search, for longer than the turn before."""
         amount, turn = _FIRST_TURN_EFFORT * 2.0 ** min(self._turns, 20), self._turns
         self._turns += 1
-        if fuzzes and self.is_spent:
-            sleep(min(amount, effort.left))  # A caller that goes on must not starve the provers.
         shares: tuple[float, ...] = _ALONE
         if fuzzes and not self.fuzzer.is_hopeless:
             yield from self.fuzzed(min(amount, effort.left))
@@ -107,8 +98,10 @@ class Search:
                     yield from self.confirmed(found, "bounded")
 
     def confirmed(self, case: Case, method: str) -> Iterator[Refutation]:
-        effort = self._budget.within(_REPLAY_EFFORT)
-        if finding := confirm(self.problem, case, effort, self._listener.compiling):
+        """An input that is in hand is replayed even if the search has used its effort up."""
+        with reading_within(_REPLAY_EFFORT):
+            finding = confirm(self.problem, case, Effort(_REPLAY_EFFORT), self._meanwhile)
+        if finding:
             yield Refutation(method, finding)
 
     def tried(self, sought: str) -> str:

@@ -15,14 +15,15 @@ from gitverify.impact.layouts import Layouts
 from gitverify.impact.variants import Derivation
 from gitverify.ir.ctype import Array, CType, Record, Void
 from gitverify.ir.graph import Function
-from gitverify.ir.problem import Problem, equivalence
+from gitverify.ir.problem import Problem, Run, equivalence
 from gitverify.program.codebase import Codebase
+from gitverify.program.modular import ModularProgram
 from gitverify.program.source import SourceProgram
 from gitverify.schedule.request import Request
 from gitverify.tree import FileChange
 
 _MOST_DERIVED = 4
-_SHARE_OF_DERIVING = 0.25
+_DERIVING_EFFORT = 1.0
 
 
 class Misfit(Exception):
@@ -62,7 +63,7 @@ class Versions:
             variant = self._switched([f"-D{macro}" for macro in named.define], named.include)
             self.impact.absorb(variant.impact, named.name)
             found.append((named.name, variant))
-        derivation = Derivation(self.impact, self._effort.share(_SHARE_OF_DERIVING))
+        derivation = Derivation(self.impact, Effort(_DERIVING_EFFORT))
         for flags in islice(derivation, _MOST_DERIVED):
             variant, label = self._switched(flags), " ".join(flags)
             if variant.impact.reads_as_much_as(self.impact):
@@ -92,8 +93,32 @@ class Versions:
         if before is self.old:
             return equivalence((before, old), (after, new), differs)
         # That a callee is alike member by member does not make it alike byte by byte.
+        self.impact.frontier.stop_presuming()
         is_affected = self._layouts.is_affected
         return equivalence((before, old), (after, new), lambda k: is_affected(k) or differs(k))
+
+    def modular(self, problem: Problem) -> Problem:
+        """The same problem, in programs that open no further file."""
+
+        def at_hand(run: Run) -> Run:
+            assert isinstance(run.program, SourceProgram)
+            return run._replace(program=ModularProgram(run.program))
+
+        runs, requires = (tuple(map(at_hand, each)) for each in (problem.runs, problem.requires))
+        return problem._replace(runs=runs, requires=requires)
+
+    def prepare(self, old_key: str, new_key: str) -> None:
+        """Lowers a function, and reads the index if it calls into another file."""
+        for program, key in ((self.old, old_key), (self.new, new_key)):
+            function = program.function(key)
+            for named in function.named() if function else ():
+                program.is_at_hand(named)
+
+    @property
+    def reports_every_edit(self) -> bool:
+        """Whether an edit that a function may reach has a verdict of its own."""
+        request = self.request
+        return not (request.function or request.paths) and self.impact.lists_every_edit
 
     def doubt(self, problem: Problem) -> Unsupported | None:
         """Why a proof of this problem would not count. A witness counts all the same."""

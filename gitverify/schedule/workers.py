@@ -23,16 +23,18 @@ import sys
 import tempfile
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count as counter
+from itertools import islice
 from typing import Any, NamedTuple, NoReturn, Self
 
 from gitverify.deadline import Deadline
 from gitverify.errors import OutOfEffort, UsageError
 
 OUT_OF_TIME = "out of time"
+OUT_OF_EFFORT = "out of effort"
 OUT_OF_MEMORY = "out of memory"
 MEMORY_LIMIT = 750 << 20
 """What a worker may add. It is checked at intervals, so this leaves room to stay under 1 GB."""
@@ -40,9 +42,15 @@ MEMORY_LIMIT = 750 << 20
 _RECURSION_LIMIT = 100_000
 _STACK_BYTES = 512 << 20
 _WATCH_SECONDS = 0.05
+_TURN_SECONDS = 0.1
+_STARTED_FOR_EACH_CORE = 3
 _OUT_OF_MEMORY_STATUS = 75
 _HEADER_BYTES = 8
 _MOST_REMOVALS = 10
+_CANNOT_START = (
+    f"cannot start a worker, which reserves {_STACK_BYTES >> 20} MB for its stack; "
+    "raise the limit on address space (`ulimit -v`) or on processes (`ulimit -u`)"
+)
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 Job = Callable[[], Iterable[Any]]
@@ -54,6 +62,8 @@ class Finished(NamedTuple):
 
     reason: str | None
     """None if the job ran to its end; otherwise what stopped it."""
+    was_killed: bool = False
+    """Whether a signal from elsewhere did, which need not happen again."""
 
 
 class _Worker(NamedTuple):
@@ -64,14 +74,25 @@ class _Worker(NamedTuple):
 
 
 class Workers:
-    def __init__(self, count: int, deadline: Deadline, memory_limit: int = MEMORY_LIMIT) -> None:
+    def __init__(
+        self,
+        count: int,
+        deadline: Deadline,
+        memory_limit: int = MEMORY_LIMIT,
+        take_turns: bool = False,
+    ) -> None:
+        """If they `take_turns`, more jobs start, and all but `count` of them are kept paused."""
+        self._most_started = _STARTED_FOR_EACH_CORE * count if take_turns else count
         self._count = count
         self._deadline = deadline
         self._memory_limit = memory_limit
         self._handles = counter()
         self._waiting: dict[int, Job] = {}
         self._running: dict[int, _Worker] = {}
-        self._extra: set[int] = set()
+        self._weights: dict[int, float] = {}
+        self._turns: Counter[int] = Counter()
+        self._active: list[int] = []
+        self._turn = Deadline(0)
         self._arrived: deque[tuple[int, Any]] = deque()
         self._selector = selectors.PollSelector()
 
@@ -82,15 +103,13 @@ class Workers:
         for handle in list(self._running):
             self._stop(handle)
 
-    def submit(self, job: Job, is_extra: bool = False) -> int:
+    def submit(self, job: Job, weight: float = 1) -> int:
         """Queue a job. Jobs start in this order, while `results` is being read.
 
-        An extra job neither waits for a free worker nor takes one up.
+        Its turns are in proportion to its weight.
         """
         handle = next(self._handles)
-        self._waiting[handle] = job
-        if is_extra:
-            self._extra.add(handle)
+        self._waiting[handle], self._weights[handle] = job, weight
         return handle
 
     def cancel(self, handle: int) -> None:
@@ -111,13 +130,33 @@ class Workers:
             elif self._deadline.passed:
                 self._expire()
             else:
-                for handle in list(self._waiting):
-                    if (
-                        handle in self._extra
-                        or len(self._running.keys() - self._extra) < self._count
-                    ):
-                        self._start(handle)
-                self._receive(min(self._deadline.left, 3600))
+                self._share_the_cores()
+                is_crowded = len(self._running) + len(self._waiting) > self._count
+                takes_turns = is_crowded and self._most_started > self._count
+                self._receive(min(self._deadline.left, self._turn.left if takes_turns else 3600))
+
+    def _share_the_cores(self) -> None:
+        room = self._most_started - len(self._running)
+        ready = [*self._running, *islice(self._waiting, room)]
+        keeping = [handle for handle in self._active if handle in self._running]
+        if self._turn.passed:
+            self._turns.update(keeping)
+            self._turn = Deadline(_TURN_SECONDS)
+            keeping = []
+        ready.sort(key=lambda h: (h not in keeping, self._turns[h] / self._weights[h], h))
+        chosen = ready[: self._count]
+        for handle in set(self._running).intersection(self._active).difference(chosen):
+            self._signal(handle, signal.SIGSTOP)
+        for handle in (handle for handle in chosen if handle not in self._active):
+            if handle in self._waiting:
+                self._start(handle)
+            else:
+                self._signal(handle, signal.SIGCONT)
+        self._active = chosen
+
+    def _signal(self, handle: int, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._running[handle].pid, number)
 
     def _start(self, handle: int) -> None:
         job = self._waiting.pop(handle)
@@ -147,7 +186,8 @@ class Workers:
                 if isinstance(item, Finished):
                     self._stop(handle)
             if not chunk:
-                self._arrived.append((handle, Finished(_cause_of_death(self._stop(handle)))))
+                status = self._stop(handle)
+                self._arrived.append((handle, Finished(_cause_of_death(status), status < 0)))
 
     def _expire(self) -> None:
         self._receive(0)  # What was sent in time still counts.
@@ -158,9 +198,8 @@ class Workers:
         self._waiting.clear()
 
     def _stop(self, handle: int) -> int:
+        self._signal(handle, signal.SIGKILL)
         worker = self._running.pop(handle)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(worker.pid, signal.SIGKILL)
         _, status = os.waitpid(worker.pid, 0)
         self._selector.unregister(worker.pipe)
         os.close(worker.pipe)
@@ -221,7 +260,10 @@ def _work(job: Job, pipe: int, scratch: str, parent: int, memory_limit: int) -> 
         tempfile.tempdir = os.environ["TMPDIR"] = scratch
         sys.setrecursionlimit(_RECURSION_LIMIT)
         threading.stack_size(_STACK_BYTES)
-        threading.Thread(target=_run, args=(job,), daemon=True).start()
+        try:
+            threading.Thread(target=_run, args=(job,), daemon=True).start()
+        except RuntimeError:
+            tell(UsageError(_CANNOT_START))
         while os.getppid() == parent:
             # An rlimit would be inherited, and sanitizers reserve terabytes of address space.
             if _peak_memory() > memory_limit:
@@ -242,7 +284,7 @@ def _run(job: Job) -> None:
         except UsageError as error:
             tell(error)
         except OutOfEffort:
-            reason = OUT_OF_TIME
+            reason = OUT_OF_EFFORT
         except MemoryError:
             reason = OUT_OF_MEMORY
         except BaseException as error:

@@ -12,11 +12,13 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import combinations, islice
+from math import inf
 from typing import NamedTuple, TypeAlias
 
 from gitverify.ir.integers import add, cast, div, eq, le, lt, mul, neg, rem, sub
 from gitverify.ir.sorts import BOOL, INTEGER, Sort
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, implies, ite, not_, or_
+from gitverify.smt import backend
 from gitverify.smt.integers import Integers
 from gitverify.smt.printer import Reading, Topic
 
@@ -118,20 +120,16 @@ def script(rules: Sequence[Rule]) -> str:
     )
 
 
-def solve(rules: Sequence[Rule], seconds: float) -> Outcome:
+def solve(rules: Sequence[Rule], effort: float) -> Outcome:
     import z3
 
     # A logic and the keeping of derivations are set once for a context, so this needs its own.
     context = z3.Context(proof=True)
 
-    def run(commands: str) -> str:
-        try:
-            return str(z3.Z3_eval_smtlib2_string(context.ref(), commands)).strip()
-        except z3.Z3Exception:
-            return "unknown"
+    def run(commands: str, most: float = inf) -> str:
+        return backend.run(commands, most, context).strip()
 
-    limit = f"(set-option :timeout {max(1, round(seconds * 1000))})"
-    status = run(f"{limit}(set-option :produce-proofs true){_OPTIONS}{script(rules)}")
+    status = run(f"(set-option :produce-proofs true){_OPTIONS}{script(rules)}", effort)
     if status == "unsat":
         found = re.search(rf"\({_GOAL}((?:\s+(?:\d+|\(- \d+\)))+)\)", run("(get-proof)"))
         numbers = re.findall(r"-?\d+", found[1].replace("- ", "-")) if found else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import inf
 
 from gitverify.effort import Effort
 from gitverify.ir.sorts import BOOL
@@ -40,7 +41,7 @@ def models(
     with backend.scope():
         while (status := backend.run(script + "(check-sat)", effort.left).strip()) == "sat":
             asked = f"(get-value ({' '.join(names)}))"
-            values = values_in(backend.run(asked, backend.AMPLE_SECONDS), terms) if terms else {}
+            values = values_in(backend.run(asked, inf), terms) if terms else {}
             if len(values) != len(set(terms)) or effort.is_spent:
                 return None
             found.append({term: int(value) for term, value in values.items()})

@@ -1,4 +1,4 @@
-"""Decide a formula by trying its readings, coarsest first, in growing slices of time."""
+"""Decide a formula by trying its readings, coarsest first, in growing slices of effort."""
 
 from __future__ import annotations
 
@@ -22,10 +22,12 @@ from gitverify.smt.printer import Printer, Reading, Topic
 _BIT_OPS = ("band", "bor", "bxor", "shl", "shr")
 _EFFORT_A_TERM = 0.0001
 _FEW_TERMS = 200
+_HIGHEST_DEGREE = 256
+"""z3 writes a product out factor by factor, and does not count that as work."""
 _FIRST_SLICE = 0.15
 _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
 _wasted = [0.0, 0.0]
-"""Seconds that bit-vectors and integers have spent on no answer. One proof's queries are alike."""
+"""What bit-vectors and integers have spent on no answer. One proof's queries are alike."""
 _NOT_BITS = re.compile(r"declare-sort|FloatingPoint")
 _outside: list[Callable[[str, float], str]] = []
 _STANDARD = "(set-option :produce-models true)(set-logic ALL)"
@@ -66,6 +68,8 @@ def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
     hard = any(map(is_hard, terms))
     if any(term.sort is INTEGER for term in terms):
         return [Reading(True, 1, 1, 0)]
+    if hard and _degree(terms) > _HIGHEST_DEGREE:
+        return [Reading(False, 0, 1, 1)]
     mixes_bits = any(term.op in _BIT_OPS and term.args[1].op != "const" for term in terms)
     bits, numbers = Reading(False, 1, 1, int(care > Care.INTEGERS)), Reading(True, 1, 1, 0)
     readings = [bits, numbers] if mixes_bits else [numbers, bits]
@@ -75,6 +79,15 @@ def _readings(terms: Sequence[Term], care: Care) -> list[Reading]:
     if care is Care.EXACT:
         readings.append(Reading(False, 1, 2, 2))
     return readings
+
+
+def _degree(terms: Sequence[Term]) -> int:
+    """Of the longest product of products. Each term comes after its arguments."""
+    degrees: dict[Term, int] = {}
+    for term in terms:
+        if term.op == "mul":
+            degrees[term] = sum(degrees.get(factor, 1) for factor in term.args)
+    return max(degrees.values(), default=1)
 
 
 def solve(
@@ -132,7 +145,7 @@ def ask(
     amount: float,
     with_reads: bool = False,
 ) -> Answer:
-    """An `unknown` that is not `exact` means that more time would not help."""
+    """An `unknown` that is not `exact` means that more effort would not help."""
     assertions = [printer.name(part) for part in parts]
     if with_reads:
         wanted = [*wanted, *printer.reads, *[read.args[1] for read in printer.reads]]
@@ -169,11 +182,16 @@ def _run(printer: Printer, script: str, wanted: Sequence[str], amount: float) ->
         if other := backend.run_bit_vectors(script, wanted, effort.left):
             return other
     with backend.scope():
-        return backend.run(whole, effort.left)
+        rate = backend.LINEAR_STEPS_A_UNIT if _is_linear(printer, script) else backend.STEPS_A_UNIT
+        return backend.run(whole, effort.left, rate=rate)
+
+
+def _is_linear(printer: Printer, script: str) -> bool:
+    return printer.reading.integers and not _NOT_LINEAR.search(script)
 
 
 def _tactic(printer: Printer, script: str) -> str:
-    if printer.reading.integers and not _NOT_LINEAR.search(script):
+    if _is_linear(printer, script):
         # z3's older arithmetic solver is about twice as fast on these.
         return f"(then {_PREPARE} (or-else (using-params smt :arith.solver 2 :relevancy 0) smt))"
     if printer.reading.integers or "(declare-sort" in script or not printer.reading.arithmetic:

@@ -52,7 +52,7 @@ def _table(text: str) -> dict[str, str]:
     return dict(zip(words[::2], words[1::2], strict=True))
 
 
-_COST_OF_A_TOKEN = 3e-5
+_COST_OF_A_TOKEN = 2e-5
 """To parse it, and to lower it afterwards."""
 _SYNONYMS = _table("""
     __const const  __const__ const  __volatile volatile  __volatile__ volatile

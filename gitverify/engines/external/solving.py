@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from gitverify.effort import METER
 from gitverify.engines.external.definitions import Definition
 from gitverify.engines.external.process import Process, command_of
 from gitverify.errors import Unsupported
 
+_COST_OF_A_QUERY = 0.02
 _ANSWERS = ("sat", "unsat", "unknown")
 
 
@@ -25,7 +27,9 @@ class Solver:
         """What it prints for a script; `unknown` if that is no answer."""
         try:
             with Process(self._name, self._definition, script) as process:
-                if not process.has_ended(seconds):
+                has_ended = process.has_ended(seconds)
+                METER.solving += _COST_OF_A_QUERY if has_ended else seconds
+                if not has_ended:
                     self._fault = self._fault or f"{self._name} gave no answer in time"
                     return "unknown"
                 output = process.printed()

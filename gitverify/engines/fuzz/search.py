@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 from math import log2
@@ -54,13 +54,8 @@ class Fuzzer:
         self,
         problem: Problem,
         budget: Effort | None = None,
-        on_lead: Callable[[Trial], object] = id,
     ) -> None:
-        """A large input that looks promising may outlast a search, but not the `budget`.
-
-        `on_lead` is called as soon as the runs disagree.
-        """
-        self._on_lead = on_lead
+        """A large input that looks promising may outlast a search, but not the `budget`."""
         self._budget = budget
         self.runs = 0
         self.clean_runs = 0
@@ -168,7 +163,6 @@ class Fuzzer:
         self._offered[kind] += 1
         if self._offered[kind].bit_count() > 1 and self._offered[kind] > 8:
             return None
-        self._on_lead(trial)
         # Confirmation repeats this check, which for a large input takes as long as finding it did.
         is_large = len(trial.case.answers) > _LARGE_INPUT
         return trial if is_large else self._interpreter.reliable(trial)
@@ -180,7 +174,6 @@ class Fuzzer:
             trial = self._next_trial(solves=self._directed_steps > 0)
             if trial.rank > found[-1].rank and (better := self._interpreter.reliable(trial)):
                 found.append(better)
-                self._on_lead(better)
         return (trial.case for trial in reversed(found))
 
     def _may_improve(self, trial: Trial) -> bool:

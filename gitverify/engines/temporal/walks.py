@@ -7,7 +7,7 @@ from functools import cache
 from random import Random
 from typing import Any
 
-from gitverify.effort import Effort
+from gitverify.effort import METER, Effort
 from gitverify.ir.concrete import RUNTIME, source
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.sorts import BOOL
@@ -15,6 +15,7 @@ from gitverify.ir.terms import Term, subterms
 from gitverify.kernel.temporal import Move, Region, constant
 from gitverify.semantics.symbolic.system import CUT, System
 
+_COST_OF_A_STEP = 1.5e-5
 _LARGEST_BITS = 160
 _OUTLIER = 1 << 20
 _TAME_WALKS = 8
@@ -46,7 +47,9 @@ class Walks:
 
     def extend(self, steps: int, length: int, effort: Effort) -> None:
         while steps > 0 and not effort.is_spent:
-            steps -= self._walk(length)
+            taken = self._walk(length)
+            METER.running += _COST_OF_A_STEP * taken
+            steps -= taken
             self._walks += 1
 
     def _walk(self, length: int) -> int:

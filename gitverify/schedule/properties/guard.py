@@ -11,30 +11,35 @@ from typing import Any
 
 from gitverify.build.build import Build
 from gitverify.build.toolchain import Toolchain
-from gitverify.effort import Effort
+from gitverify.deadline import Deadline
+from gitverify.effort import Effort, reading_within
 from gitverify.impact.properties import affected
 from gitverify.program.codebase import Codebase
 from gitverify.schedule.containment import Progress, Stopped, contained
-from gitverify.schedule.properties.checking import Check, run_checks
+from gitverify.schedule.properties.checking import Check
 from gitverify.schedule.properties.task import Task
 from gitverify.schedule.request import Request
+from gitverify.schedule.scheduler import Scheduler
 from gitverify.settings import PropertySettings, Settings
 from gitverify.tree import Change, FileChange
 from gitverify.verdict import Grounds, PropertyVerdict, Truth
+
+_READING_SHARE = 0.2
+_SHARE_BEFORE_BASELINES = 0.8
 
 
 def check_all(
     change: Change,
     declared: Sequence[PropertySettings],
     request: Request,
-    effort: Effort,
+    deadline: Deadline,
     progress: Progress,
 ) -> list[PropertyVerdict]:
     """The properties of the change's new version."""
     with tempfile.TemporaryDirectory(prefix="gitverify-") as scratch:
         old, new = _codebases(change, request.settings, request, Path(scratch))
         checks = [Check(Task(each, new, old, request)) for each in declared]
-        run_checks(checks, effort, progress)
+        Scheduler(request, request.effort, deadline, progress).discharge(checks)
     return [_verdict(check, None) for check in checks]
 
 
@@ -42,7 +47,8 @@ def recheck(
     change: Change,
     before: Settings,
     request: Request,
-    effort: Effort,
+    effort: float,
+    deadline: Deadline,
     progress: Progress,
     in_hindsight: bool = False,
 ) -> list[PropertyVerdict]:
@@ -50,14 +56,19 @@ def recheck(
 
     `in_hindsight`, they were declared later, and one that does not fit the code yet is left out.
     """
-    work = partial(_recheck, change, before, request, effort, in_hindsight)
+    work = partial(_recheck, change, before, request, effort, deadline, in_hindsight)
     try:
-        return contained(work, effort, progress)
+        return contained(work, deadline, progress)
     except Stopped as stop:
         declared = {each.name: each for each in (*before.property, *request.settings.property)}
         return [
             PropertyVerdict(
-                name=name, file=each.file, new=Truth.UNKNOWN, reason=stop.reason, remedy=stop.remedy
+                name=name,
+                file=each.file,
+                new=Truth.UNKNOWN,
+                reason=stop.reason,
+                remedy=stop.remedy,
+                cause=stop.cause,
             )
             for name, each in declared.items()
             if _is_selected(each, request)
@@ -68,10 +79,12 @@ def _recheck(
     change: Change,
     before: Settings,
     request: Request,
-    effort: Effort,
+    effort: float,
+    deadline: Deadline,
     in_hindsight: bool,
     progress: Progress,
 ) -> list[PropertyVerdict]:
+    scheduler = Scheduler(request._replace(insists=True), effort, deadline, progress)
     earlier, current = (
         {each.name: each for each in settings.property if _is_selected(each, request)}
         for settings in (before, request.settings)
@@ -81,7 +94,8 @@ def _recheck(
         due = [each for each in current.values() if earlier.get(each.name) == each]
         changed = change.files if _build(before) == _build(request.settings) else None
         if changed is not None:
-            due = affected(due, old, new, change.files, effort.share(0.5))
+            with reading_within(reading := effort * _READING_SHARE):
+                due = affected(due, old, new, change.files, Effort(reading))
         planned: list[tuple[Check, str | None]] = []
         for name, each in current.items():
             edit = "added" if name not in earlier else "edited" if earlier[name] != each else None
@@ -102,14 +116,15 @@ def _recheck(
         conditional = [check for check, _ in planned if _is_conditional(check.task)]
         for check in conditional:
             baselines.pop(check.task.declared.name, None)
-        run_checks([*(check for check, _ in planned), *baselines.values()], effort, progress)
+        checks = [*(check for check, _ in planned), *baselines.values()]
+        scheduler.discharge(checks, _SHARE_BEFORE_BASELINES if conditional else 1)
         # Difference verification needs the parent only to tell a new failure from an old one.
         undone = [FileChange(file.new, file.old) for file in change.files]
         later = {
             task.declared.name: Check(Task(task.declared, old, new, inherited, undone), True)
             for task in (check.task for check in conditional if check.outcome.truth is Truth.FAILS)
         }
-        run_checks(list(later.values()), effort, progress)
+        scheduler.discharge(list(later.values()))
         baselines |= later
     return [
         _verdict(check, baselines.get(check.task.declared.name), edit=edit)

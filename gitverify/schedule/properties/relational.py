@@ -1,4 +1,4 @@
-"""Checks a relational property: a short try at both answers, then a proof races a refutation."""
+"""Checks a relational property: by a proof, or by an input that breaks it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,6 @@ from gitverify.schedule.verifiers import allows, has_built_in
 from gitverify.settings import FILE_NAME
 from gitverify.verdict import Place, Truth
 
-_FIRST_EFFORT = 0.6
 _PLAIN_SHARE = 0.75
 _VACUITY_EFFORT = 0.5
 _MOST_FAULTS = 3
@@ -42,7 +41,7 @@ class _Goal:
         self.proof: Proof | None = None
 
 
-class _Checker:
+class Checker:
     def __init__(self, task: Task, budget: Effort) -> None:
         self._task = task
         self._budget = budget
@@ -54,13 +53,19 @@ class _Checker:
         self._goals = [_Goal(c, clause, budget) for c in self._claims for clause in c.clauses]
         self._obstacle = Outcome()
 
-    def plainly(self, effort: Effort) -> Iterator[Outcome]:
-        """A little fuzzing, then a proof without symmetry, which is the faster way for most."""
-        for goal in self._goals if allows(self._task.verifier, "auto") else ():
-            yield from (self._fails(goal, found) for found in goal.search.fuzzed())
-        yield from self.proved(effort, prunes=False)
+    def prove(self, effort: Effort) -> Iterator[Outcome]:
+        """Without symmetry, which is the faster way for most."""
+        yield from self._proved(effort.share(_PLAIN_SHARE), prunes=False)
 
-    def proved(self, effort: Effort, prunes: bool) -> Iterator[Outcome]:
+    def prove_by_symmetry(self, effort: Effort) -> Iterator[Outcome]:
+        yield from self._proved(effort, prunes=True)
+
+    def _fuzzed(self) -> Iterator[Outcome]:
+        for goal in self._goals if allows(self._task.verifier, "auto") else ():
+            if not goal.search.fuzzer.runs:
+                yield from (self._fails(goal, found) for found in goal.search.fuzzed())
+
+    def _proved(self, effort: Effort, prunes: bool) -> Iterator[Outcome]:
         if self._task.verifier == "bounded":
             return
         for claim in self._claims:
@@ -74,16 +79,19 @@ class _Checker:
             elif not self._prove_all(goals, effort, prunes):
                 yield self._obstacle
                 return
+        # No proof stands before some inputs have been run against it.
+        yield from self._fuzzed()
         yield self._holds()
 
-    def refuted(self, effort: Effort) -> Iterator[Outcome]:
+    def refute(self, effort: Effort) -> Iterator[Outcome]:
+        yield from self._fuzzed()
         fuzzes = self._task.verifier != "bounded"
         while not effort.is_spent:
             unproved = [goal for goal in self._goals if not goal.proof]
             if not unproved:
                 yield self._holds()
                 return
-            if not any(fuzzes or not goal.search.bounded.is_exhausted for goal in unproved):
+            if not any(goal.search.can_go_on(fuzzes) for goal in unproved):
                 return
             for goal in unproved:
                 for found in goal.search.turn(effort, fuzzes):
@@ -173,20 +181,3 @@ class _Checker:
             yield f"left out: inputs on which a run {', or '.join(sorted(faults)[:_MOST_FAULTS])}"
         if any(claim.can_fault for claim in self._claims):
             yield "left out: any input on which the property's own arithmetic is undefined"
-
-
-def _first(task: Task, effort: Effort) -> Iterator[Outcome]:
-    return _Checker(task, effort).plainly(effort.within(_FIRST_EFFORT))
-
-
-def _prove(task: Task, effort: Effort) -> Iterator[Outcome]:
-    checker = _Checker(task, effort)
-    yield from checker.plainly(effort.share(_PLAIN_SHARE))
-    yield from checker.proved(effort.share(0.95), prunes=True)
-
-
-def _refute(task: Task, effort: Effort) -> Iterator[Outcome]:
-    return _Checker(task, effort).refuted(effort)
-
-
-STAGES = ([_first], [_prove, _refute])

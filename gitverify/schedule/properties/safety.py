@@ -46,7 +46,7 @@ _REPLAY_EFFORT = 2.0
 _VACUITY_EFFORT = 0.5
 
 
-class _Checker:
+class Checker:
     def __init__(self, task: Task, budget: Effort) -> None:
         self._task, self._budget = task, budget
         task.check_verifier("`safe`")
@@ -60,7 +60,13 @@ class _Checker:
         self._parts = subject.residual(self._condition)
         self._effects = Effects((subject.asserting,))
 
-    def outcomes(self, proves: bool, refutes: bool) -> Iterator[Outcome]:
+    def prove(self, effort: Effort) -> Iterator[Outcome]:
+        return self._outcomes(effort, refutes=False)
+
+    def refute(self, effort: Effort) -> Iterator[Outcome]:
+        return self._outcomes(effort, refutes=True)
+
+    def _outcomes(self, effort: Effort, refutes: bool) -> Iterator[Outcome]:
         yield Outcome(remarks=[self._scope])
         if self._subject.function.name == "main":
             startup.refuse_any(self._task.codebase.unit(self._task.declared.file))
@@ -69,15 +75,14 @@ class _Checker:
             remarks = [self._scope, f"{reached} reach an assert"]
             yield Outcome(truth=Truth.HOLDS, method="condition", remarks=remarks)
             return
-        problem, verifier, effort = self._problem(), self._task.verifier, self._budget
+        problem, verifier = self._problem(), self._task.verifier
         search = Search(problem, self._effects, effort)
-        # With one worker, the search for a failure waits until the prover has given up.
-        if allows(verifier, "auto") and (refutes or self._task.request.jobs == 1):
+        if allows(verifier, "auto") and refutes:
             yield from self._failures(search.fuzzed())
-        if proves and verifier != "bounded":
+        if not refutes and verifier != "bounded":
             yield from self._proved(problem, search, effort.share(0.95))
         fuzzes = verifier != "bounded"
-        while refutes and not effort.is_spent and (fuzzes or not search.bounded.is_exhausted):
+        while refutes and not effort.is_spent and search.can_go_on(fuzzes):
             for found in search.turn(effort, fuzzes):
                 if isinstance(found, Refutation):
                     yield from self._failures(iter([found]))
@@ -191,14 +196,3 @@ def _condition(task: Task, subject: Subject, effort: Effort) -> Condition | None
         )
         return condition_of(subject, task.parent, impact)
     return None
-
-
-def _prove(task: Task, effort: Effort) -> Iterator[Outcome]:
-    return _Checker(task, effort).outcomes(proves=True, refutes=False)
-
-
-def _refute(task: Task, effort: Effort) -> Iterator[Outcome]:
-    return _Checker(task, effort).outcomes(proves=False, refutes=True)
-
-
-STAGES = ([_prove, _refute],)

@@ -1,6 +1,6 @@
 """What every kind of property is given, and what it gives back.
 
-A checker is `check(task, effort) -> Iterable[Outcome]`. It runs in a worker that may be killed,
+Each kind has a `Checker(task, effort)`, whose methods are its strategies. One may be killed,
 so it yields as it goes: an `unknown` says how far it got, and `holds` or `fails` ends the check.
 It raises `task.mistake(...)` for a fault in the declaration, and `Unsupported` for code that
 cannot be modelled.
@@ -8,11 +8,10 @@ cannot be modelled.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gitverify.effort import Effort
 from gitverify.errors import UsageError
 from gitverify.ir.graph import Function
 from gitverify.program.codebase import Codebase
@@ -66,6 +65,3 @@ class Task(NamedTuple):
         if function is None:
             raise self.mistake(f"`function`: {file} has no function `{name}` with a body")
         return program, function
-
-
-Checker = Callable[[Task, Effort], Iterable[Outcome]]

@@ -23,6 +23,15 @@ _FAULT_EFFORT = 1.0
 _MOST_SUSPECTS = 3
 
 
+class Checker:
+    def __init__(self, task: Task, budget: Effort) -> None:
+        self._task = task
+
+    def decide(self, effort: Effort) -> Iterator[Outcome]:
+        """One search proves either the formula or its negation."""
+        return check(self._task, effort)
+
+
 def check(task: Task, effort: Effort) -> Iterator[Outcome]:
     effort = effort.share(_SEARCH_SHARE)
     source, function = task.subject()

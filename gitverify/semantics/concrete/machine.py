@@ -43,7 +43,7 @@ from gitverify.semantics.concrete.translate import EDGES, STRETCHES, Site, evalu
 from gitverify.semantics.contracts import ALWAYS_WRITTEN, Transfer, transfer
 
 VOLATILE_READ, VOLATILE_WRITE = "volatile read", "volatile write"
-_COST_OF_A_RUN, _COST_OF_A_STEP, _COST_OF_AN_OBJECT = 1e-4, 3e-6, 3e-5
+_COST_OF_A_RUN, _COST_OF_A_STEP, _COST_OF_AN_OBJECT = 7e-5, 1e-6, 2e-5
 _DEEPEST_CALL = 20_000
 _WATCHED_STEPS = 300
 _WIDEST_INTEGER = 4096

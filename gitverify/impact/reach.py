@@ -1,0 +1,148 @@
+"""What an edit can reach in files that have not been read, going by the index alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from difflib import SequenceMatcher
+
+from gitverify.c.tokens import WORD
+from gitverify.effort import Effort
+from gitverify.program.index import Index, Mention
+from gitverify.program.outline import Item
+
+Place = tuple[str, str]
+"""A file, and a name that it declares."""
+
+_SMALL_NUMBER = re.compile(r"\d{1,4}|0[xX][\da-fA-F]{1,3}")
+
+
+def names_reaching(
+    index: Index, roots: Iterable[Place], stops: Callable[[Place], bool], effort: Effort
+) -> set[str] | None:
+    """The names from which a chain of mentions leads to a root, and through none that `stops`.
+
+    None if they cannot all be listed.
+    """
+    pending: list[tuple[str, str | None]] = []
+    for home, name in roots:
+        own = [item for _, item in index.mentions(name, [home]) if name in item.names]
+        pending.append((name, _scope(Mention(home, own[0])) if own else None))
+    seen = set(pending)
+    for name, file in pending:
+        if effort.is_spent:
+            return None
+        for mention in (*index.mentions(name, [file] if file else None), *index.pasting(name)):
+            path, item = mention
+            if file not in (None, path):
+                continue
+            if item.is_invocation and item.kind == "function":
+                return None
+            if item.kind == "function" and any(stops((path, each)) for each in item.names):
+                continue
+            is_prototype = (
+                item.kind == "declaration" and name in item.names and "=" not in item.text
+            )
+            for user in () if is_prototype and not item.is_invocation else sorted(item.names):
+                if (fresh := (user, _scope(mention))) not in seen and user != name:
+                    seen.add(fresh)
+                    pending.append(fresh)
+    return {name for name, _ in seen}
+
+
+def _scope(mention: Mention) -> str | None:
+    """The one file that can name what an item declares, if only one can."""
+    path, item = mention
+    return path if path.endswith(".c") and (item.kind == "macro" or item.is_static) else None
+
+
+def changed_names(old: Sequence[Item], new: Sequence[Item]) -> set[str] | None:
+    """The names that two versions of a header declare differently. None if that is not all."""
+    before, after = ([(item.conditions, _tokens(item)) for item in side] for side in (old, new))
+    names: set[str] = set()
+    for change, *ends in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        gone, come = old[ends[0] : ends[1]], new[ends[2] : ends[3]]
+        if change == "equal":
+            continue
+        if any(item.kind == "directive" or item.is_invocation for item in (*gone, *come)):
+            return None
+        names.update(*(item.names for item in (*gone, *come)))
+        if len(gone) == len(come):
+            names.difference_update(*map(_kept_by_an_enum, gone, come))
+    return names
+
+
+def _tokens(item: Item) -> tuple[str, ...]:
+    # Space decides whether a macro takes arguments, and shows in what it stringifies.
+    return (
+        (item.text,) if item.kind == "macro" else tuple(WORD.findall(item.text.replace("\0", "")))
+    )
+
+
+def _kept_by_an_enum(old: Item, new: Item) -> set[str]:
+    """The type and the leading enumerators, where an enum changes only in small numbers after."""
+    before, after = old.enumerators, new.enumerators
+    outside = [re.sub(r"(?s)\{.*\}", "{}", item.text).split() for item in (old, new)]
+    if not (before and after) or outside[0] != outside[1] or old.conditions != new.conditions:
+        return set()
+    if any("#" in item.text or "packed" in item.text for item in (old, new)):
+        return set()
+    pairs = enumerate(zip(before, after, strict=False))
+    shared = next((n for n, (a, b) in pairs if a != b), min(len(before), len(after)))
+    rest = [*before[shared:], *after[shared:]]
+    if not all(len(each) == 1 or _SMALL_NUMBER.fullmatch(" ".join(each[2:])) for each in rest):
+        return set()
+    return set(old.names) - {each[0] for each in rest}
+
+
+def units_using(
+    index: Index,
+    header: str,
+    names: Iterable[str],
+    units: Sequence[str],
+    read: Iterable[str],
+    effort: Effort,
+) -> list[str]:
+    """Those of a header's `units` on which a change of these names can tell, the nearest first.
+
+    Those that are `read` anyway are among them. A header's own functions are read in one unit,
+    and in one more for each file that defines a macro for that header to use.
+    """
+    candidates, found = set(units), dict.fromkeys(read)
+    readers = {header: None}
+    pending = sorted(names)
+    seen = set(pending)
+    for name in pending:
+        if effort.is_spent:
+            return list(found | dict.fromkeys(units))
+        holders = index.having(name)
+        found |= dict.fromkeys(filter(candidates.__contains__, holders))
+        headers = (path for path in holders if not path.endswith(".c"))
+        for path, item in (*index.mentions(name, headers), *index.pasting(name)):
+            if path.endswith(".c") or item.kind == "directive" or item.is_invocation:
+                found |= dict.fromkeys(filter(candidates.__contains__, index.units_of([path])))
+                continue
+            if item.kind == "function":
+                readers[path] = None
+                if name not in re.findall(r"\w+", " ".join([item.head, *item.conditions])):
+                    continue
+            if all(name != enumerator[0] for enumerator in item.enumerators):
+                pending += sorted(item.names - seen)
+                seen |= item.names
+    for path in readers:
+        for includer in (path, *_configuring(index, path)):
+            showing = [unit for unit in index.units_of([includer]) if unit in candidates]
+            if found.keys().isdisjoint(showing):
+                found |= dict.fromkeys(sorted(showing, key=lambda unit: _distance(unit, path))[:1])
+    return list(found)
+
+
+def _configuring(index: Index, header: str) -> list[str]:
+    """The includers that define a macro which the header uses."""
+    words = frozenset[str]().union(*(item.words for item in index.items(header)))
+    return [path for path in index.including(header) if not words.isdisjoint(index.macros(path))]
+
+
+def _distance(unit: str, header: str) -> tuple[bool, bool, str]:
+    (folder, _, name), (own_folder, _, own_name) = (p.rpartition("/") for p in (unit, header))
+    return not own_name.startswith(name.removesuffix(".c")), folder != own_folder, unit
