@@ -2,29 +2,48 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
+from gitverify.build.toolchain import Toolchain
+from gitverify.c.declaration import Declaration
 from gitverify.errors import Cause, Unsupported
 
-_SIGNS_OF_A_MISSING_HEADER = re.compile("not declared|cannot be parsed|is incomplete|no member")
+_SIGNS_OF_A_MISSING_HEADER = re.compile("not declared|cannot be parsed|incomplete|no member")
 _UNDECLARED = re.compile(r"(?!__)(\w+) is not declared|.* no member")
 
 
-def blamed(error: Unsupported, stubs: Sequence[str]) -> Unsupported:
+def blamed(
+    error: Unsupported, stubs: Sequence[str], unit: Sequence[Declaration], toolchain: Toolchain
+) -> Unsupported:
     """`stubs` are the unit's missing headers."""
-    reason = error.reason
+    reason, undeclared = error.reason, _UNDECLARED.match(error.reason)
     if stubs and _SIGNS_OF_A_MISSING_HEADER.search(reason):
         reason = f"{reason}; the commit has no {' or '.join(stubs[:3])}"
         remedy = (
             "install the package that has the header; or generate it in the work tree, and add "
             '`include = ["ITS/FOLDER"]` to .gitverify.toml'
         )
-    elif undeclared := _UNDECLARED.match(reason):
-        remedy = (
-            f'if the build defines a macro, add `define = ["{undeclared[1] or "NAME"}=VALUE"]` to '
-            ".gitverify.toml; or have the build write compile_commands.json"
-        )
-    else:
+        return Unsupported(reason, error.file, error.line, remedy, Cause.SETUP)
+    if "cannot be parsed" in reason:
+        said = _complaints(tuple(unit), toolchain).get((error.file, error.line))
+        if said is None:
+            return error
+        reason = f"the compiler refuses it too: {said}"
+    elif not undeclared:
         return error
+    macro = (undeclared and undeclared[1]) or "NAME"
+    remedy = (
+        f'if the build defines a macro, add `define = ["{macro}=VALUE"]` to .gitverify.toml; or '
+        "have the build write compile_commands.json"
+    )
     return Unsupported(reason, error.file, error.line, remedy, Cause.SETUP)
+
+
+@lru_cache(maxsize=8)
+def _complaints(unit: tuple[Declaration, ...], toolchain: Toolchain) -> dict[tuple[str, int], str]:
+    text = "".join(f'# {each.line} "{each.file}"\n{each.text}\n' for each in unit)
+    errors = toolchain.errors_in(os.fsencode(text).decode("latin-1"))
+    return {(error.file, error.line): error.reason for error in reversed(errors)}

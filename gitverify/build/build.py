@@ -121,17 +121,20 @@ class Build:
             options = options._replace(quote_folders=(dirname(path) or ".", *options.quote_folders))
         recipe = recipe._replace(options=self._overlaid(options))
         choices = (*self._all_choices, *recipe.choices)
-        return Loading(path, recipe, toolchain, self._materials, choices)
+        return Loading(path, recipe, toolchain, self._materials, choices, self._macro_switches)
 
     def _overlaid(self, options: Options) -> Options:
         if self.layout.is_freestanding and not options.folders:
             options = options._replace(folders=("include",), search=("-nostdinc",))
         defined = (f"-D{macro}" for macro in self.settings.define if macro)
-        switches = (each for each in self.switches if not each.startswith(_ENTRY))
         return options._replace(
             folders=(*self.settings.include, *options.folders),
-            macros=(*options.macros, *defined, *switches),
+            macros=(*options.macros, *defined, *self._macro_switches),
         )
+
+    @property
+    def _macro_switches(self) -> list[str]:
+        return [each for each in self.switches if not each.startswith(_ENTRY)]
 
     @cached_property
     def _all_choices(self) -> Choices:

@@ -27,7 +27,8 @@ class Materials:
         self.layout = layout
         self.stand_ins = cache(partial(StandIns, layout, generated, toolchain, project))
         """For each set of the build's options."""
-        self.stage = Stage(scratch)
+        self.stage = cache(partial(Stage, scratch))
+        """For each set of pinned macros."""
         self._paths: dict[Folders, IncludePath] = {}
 
     def include_path(self, options: Options, toolchain: Toolchain) -> IncludePath:

@@ -21,7 +21,7 @@ from gitverify.build.directives import SourceFile
 from gitverify.build.includes import Inputs
 from gitverify.build.layout import is_inside
 from gitverify.build.stage import OVERLAYS, Stage, naming, overlay_of
-from gitverify.build.toolchain import Toolchain
+from gitverify.build.toolchain import Toolchain, errors_of
 from gitverify.c.tokens import marked_path
 from gitverify.errors import Cause, Unsupported
 from gitverify.limits import COMPILER_MEGABYTES, COMPILER_SECONDS, MOST_SOURCE_MEGABYTES
@@ -38,7 +38,6 @@ _FIXED = (
     '-D__TIMESTAMP__="Thu Jan  1 00:00:00 1970"',
 )
 _ENTERED = re.compile(r'\n# 1 "(.*)" 1')
-_ERROR = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
 
 
 class Output(NamedTuple):
@@ -60,7 +59,7 @@ class Run:
         self._path = inputs.unit
         self._files = inputs.files | inputs.made
         self._folders = folders = inputs.search.folders
-        self._overlay = overlay = overlay_of(inputs)
+        self._overlay = overlay = overlay_of(inputs, stage.pinned)
         arguments = ["-E", "-w", *flags, *_FIXED]
         if not any(file.needs_line_numbers for file in self._files.values()):
             arguments.append("-D__LINE__=1")
@@ -68,7 +67,9 @@ class Run:
         arguments += [f"-I{spelled(f)}" for f in (*folders.plain, overlay.angled)]
         arguments += [f"-idirafter{spelled(f)}" for f in folders.late]
         contents = sorted((name, file.digest) for name, file in self._files.items())
-        identity = ascii((toolchain.command, toolchain.dialect, arguments, self._path, contents))
+        identity = ascii(
+            (toolchain.command, toolchain.dialect, arguments, self._path, stage.pinned, contents)
+        )
         name = blake2b(identity.encode(), digest_size=12).hexdigest()
         self._result = stage.scratch / name
         self._process: subprocess.Popen[bytes] | None = None
@@ -85,10 +86,7 @@ class Run:
         log = (self._result / "log").read_bytes().decode(errors="replace")
         allowed = tuple(f"{f}/" for kind in self._folders for f in kind if f.startswith("/"))
         entered = {marked_path(name) for name in _ENTERED.findall(text)}
-        errors = [
-            Unsupported(message, os.path.normpath(file), int(line), cause=Cause.SETUP)
-            for file, line, message in _ERROR.findall(log)
-        ]
+        errors = errors_of(log)
         for file in entered | {error.file for error in errors}:
             if not file.startswith(allowed) and not is_inside(file):
                 remedy = "if that is meant, allow it with `git config verify.cc 'cc -I/its/folder'`"

@@ -15,12 +15,14 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from gitverify.build.directives import SourceFile
 from gitverify.build.includes import Inputs
 from gitverify.build.layout import is_inside
 
 OVERLAYS = ".overlays/"
 _DEPTH = "/_/_/_"
 """Leaves room for a name that starts with `../`."""
+_OPTION_HEADER = re.compile(r"(?:conf|cfg|opts|options|settings)[^/]*\.h$", re.IGNORECASE)
 _numbers = count()
 
 
@@ -32,12 +34,12 @@ class Overlay(NamedTuple):
     """The made file that each of its paths stands for."""
 
 
-def overlay_of(inputs: Inputs) -> Overlay:
+def overlay_of(inputs: Inputs, pinned: tuple[str, ...]) -> Overlay:
     chosen = sorted(
         (key, each.path, "" if each.content is None else inputs.made[each.path].digest)
         for key, each in inputs.stand_ins.items()
     )
-    top = OVERLAYS + blake2b(ascii(chosen).encode(), digest_size=8).hexdigest()
+    top = OVERLAYS + blake2b(ascii((chosen, pinned)).encode(), digest_size=8).hexdigest()
     overlay = Overlay(f"{top}/quoted{_DEPTH}", f"{top}/angled{_DEPTH}", {}, {})
     for (name, quoted), path, digest in chosen:
         folder = overlay.quoted if quoted else overlay.angled
@@ -45,11 +47,25 @@ def overlay_of(inputs: Inputs) -> Overlay:
         if not place.startswith(f"{top}/"):
             continue
         if digest:
-            overlay.contents[place] = naming(path) + inputs.made[path].instrumented
+            overlay.contents[place] = naming(path) + _without(pinned, inputs.made[path])
             overlay.meanings[place] = path
         else:
             overlay.contents[place] = os.fsencode(f'#include "{"../" * place.count("/")}{path}"\n')
     return overlay
+
+
+def holds_options(path: str) -> bool:
+    """Whether the name is that of a header which users edit to configure the project."""
+    return _OPTION_HEADER.search(path) is not None
+
+
+def _without(macros: tuple[str, ...], file: SourceFile) -> bytes:
+    """With its one-line definitions of these macros blanked."""
+    if not macros:
+        return file.instrumented
+    names = os.fsencode("|".join(macros))
+    pattern = rb"^[ \t]*#[ \t]*(?:define|undef)[ \t]+(?:%b)\b(?!\()[^\n/\\]*(?=/[*/]|$)" % names
+    return re.sub(pattern, b"", file.instrumented, flags=re.MULTILINE)
 
 
 def naming(path: str) -> bytes:
@@ -59,7 +75,9 @@ def naming(path: str) -> bytes:
 
 
 class Stage:
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, pinned: tuple[str, ...]) -> None:
+        self.pinned = pinned
+        """The macros that a configuration sets, whatever the project's option headers say."""
         self.scratch = scratch.absolute()
         self.root = self.scratch / f"tree-{os.getpid()}-{next(_numbers)}"
         self._present: set[str] = set()
@@ -68,7 +86,9 @@ class Stage:
         folders = (folder for kind in inputs.search.folders for folder in kind)
         self._make_folders([*filter(is_inside, folders), overlay.quoted, overlay.angled])
         for path in inputs.files.keys() - self._present:
-            self.write(path, inputs.files[path].instrumented)
+            self.write(
+                path, _without(self.pinned if holds_options(path) else (), inputs.files[path])
+            )
         for path in overlay.contents.keys() - self._present:
             self.write(path, overlay.contents[path])
 

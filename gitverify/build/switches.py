@@ -16,7 +16,7 @@ from gitverify.build.toolchain import Toolchain
 from gitverify.c.tokens import WORD, closing, split_at
 
 Choice = dict[str, int | None]
-"""The value to give each macro; None to undefine it."""
+"""The value to give each macro; None to undefine it, and True if any value will do."""
 _MOST_CHOICES = 3
 # The rest belong to a compiler, whose builtins and types would be missing.
 _SETTABLE = re.compile(r"(?!__|_MSC|_M_|NDEBUG$|defined$)[A-Za-z_]\w*", re.ASCII)
@@ -37,6 +37,20 @@ def switches_for(
             branch = earlier
             if earlier.probe in taken:
                 demands.append(_choices(_test(earlier), False))
+    return _ways(demands, host)
+
+
+def switches_against(file: SourceFile, branch: Branch, host: Host) -> list[tuple[str, ...]]:
+    """Sets of flags with which a branch that is compiled may be skipped."""
+    ways = [] if branch.directive == "#else" else _ways([_choices(_test(branch), False)], host)
+    for earlier in reversed(file.branches):
+        if earlier.end == branch.start:
+            branch = earlier
+            ways += _ways([_choices(_test(earlier), True)], host)
+    return ways
+
+
+def _ways(demands: Sequence[list[Choice]], host: Host) -> list[tuple[str, ...]]:
     choices = _all_of([[c for c in each if not _leaves(c, host)] for each in demands])
     return [flags for choice in choices if (flags := _flags(choice))]
 
@@ -95,7 +109,17 @@ def _all_of(demands: Sequence[list[Choice]]) -> list[Choice]:
     joined: list[Choice] = [{}]
     for choices in demands:
         pairs = product(joined, choices)
-        joined = [a | b for a, b in pairs if a | b == b | a][:_MOST_CHOICES]
+        joined = [both for pair in pairs if (both := _both(*pair)) is not None][:_MOST_CHOICES]
+    return joined
+
+
+def _both(one: Choice, other: Choice) -> Choice | None:
+    joined = dict(one)
+    for name, value in other.items():
+        had = joined.get(name, value)
+        if had != value and (None in (had, value) or not (had is True or value is True)):
+            return None
+        joined[name] = value if had is True else had
     return joined
 
 
@@ -114,11 +138,15 @@ def _choices(words: Sequence[str], wanted: bool) -> list[Choice]:
             return _choices(rest, not wanted)
         case ["defined", name] | ["defined", "(", name, ")"]:
             if _SETTABLE.fullmatch(name):
-                return [{name: 1 if wanted else None}]
+                return [{name: True if wanted else None}]
             return [] if wanted else [{}]
         case [name] | [name, "-" | "+", "0"] if _SETTABLE.fullmatch(name):
             return [{name: int(wanted)}]
-        case [name, relation, limit] if _SETTABLE.fullmatch(name) and relation in _RELATIONS:
+        case (
+            ["(", name, ")", relation, limit]
+            | [name, relation, "(", limit, ")"]
+            | [name, relation, limit]
+        ) if _SETTABLE.fullmatch(name) and relation in _RELATIONS:
             if number := _NUMBER.fullmatch(limit):
                 bound = int(number[1], 0)
                 near = (bound, bound + 1, bound - 1)

@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import IO
 
 from gitverify.build.platforms import Host
-from gitverify.errors import UsageError
+from gitverify.errors import Cause, Unsupported, UsageError
 from gitverify.limits import capped
 
 _REMEDY = "Install gcc or clang, or name your compiler with `git config verify.cc COMMAND`."
 _DESCRIBE = "-dM", "-E", "-v", "-xc", os.devnull
 _SEARCH_LIST = re.compile(r"search starts here:\n(.*)End of search list", re.DOTALL)
+_ERROR = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
 _ARCHITECTURES = {
     "__x86_64__": "x86_64",
     "__i386__": "i386",
@@ -31,6 +32,13 @@ _ARCHITECTURES = {
     "__s390x__": "s390x",
     "__loongarch64": "loongarch64",
 }
+
+
+def errors_of(log: str) -> list[Unsupported]:
+    return [
+        Unsupported(message, os.path.normpath(file), int(line), cause=Cause.SETUP)
+        for file, line, message in _ERROR.findall(log)
+    ]
 
 
 class Toolchain:
@@ -96,16 +104,13 @@ class Toolchain:
             return "riscv" + self.macros["__riscv_xlen"]
         return next((name for macro, name in _ARCHITECTURES.items() if macro in self.macros), "")
 
-    def first_error(self, preprocessed: str) -> str | None:
+    def errors_in(self, preprocessed: str) -> list[Unsupported]:
         """What the compiler proper holds against a unit."""
+        arguments = "-fsyntax-only", "-Werror=implicit-function-declaration", "unit.i"
         with tempfile.TemporaryDirectory(prefix="gitverify-") as folder:
             Path(folder, "unit.i").write_bytes(preprocessed.encode("latin-1"))
-            arguments = "-fsyntax-only", "-Werror=implicit-function-declaration", "unit.i"
-            log = self.start(
-                arguments, subprocess.DEVNULL, subprocess.PIPE, Path(folder)
-            ).communicate()[1]
-        found = re.search(r"error: (.*)", os.fsdecode(log))
-        return found[1] if found else None
+            process = self.start(arguments, subprocess.DEVNULL, subprocess.PIPE, Path(folder))
+            return errors_of(process.communicate()[1].decode(errors="replace"))
 
     def start(
         self,

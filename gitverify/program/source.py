@@ -246,7 +246,7 @@ class SourceProgram:
             function.traits = Traits(unit, function.name, self)
             return function
         except Unsupported as error:
-            raise blamed(error, unit.stubs) from None
+            raise blamed(error, unit.stubs, unit.contents, self.codebase.toolchain) from None
         finally:
             self._journal = []
 
