@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
+from gitverify.c.line_numbers import with_stand_ins
 from gitverify.c.tokens import LITERAL
 
 _LITERAL = LITERAL.replace(r"\\.", r"\\[\s\S]")  # In a source file it can span lines.
@@ -102,7 +103,7 @@ class SourceFile:
     @cached_property
     def instrumented(self) -> bytes:
         """The text with a probe in each branch, and with true line numbers despite any #line."""
-        lines = self.text.split("\n")
+        lines = with_stand_ins(self.text).split("\n")
         for line, template in self._rewrites.items():
             lines[line - 1] = template.replace("{}", lines[line - 1])
         return "\n".join([*lines, "", ""]).encode("latin-1")

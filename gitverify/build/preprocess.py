@@ -22,6 +22,7 @@ from gitverify.build.includes import Inputs
 from gitverify.build.layout import is_inside
 from gitverify.build.stage import OVERLAYS, Stage, naming, overlay_of
 from gitverify.build.toolchain import Toolchain, errors_of
+from gitverify.c import line_numbers
 from gitverify.c.tokens import marked_path
 from gitverify.errors import Cause, Unsupported
 from gitverify.limits import COMPILER_MEGABYTES, COMPILER_SECONDS, MOST_SOURCE_MEGABYTES
@@ -61,8 +62,8 @@ class Run:
         self._folders = folders = inputs.search.folders
         self._overlay = overlay = overlay_of(inputs, stage.pinned)
         arguments = ["-E", "-w", *flags, *_FIXED]
-        if not any(file.needs_line_numbers for file in self._files.values()):
-            arguments.append("-D__LINE__=1")
+        is_pasted = any(file.needs_line_numbers for file in self._files.values())
+        arguments += line_numbers.MARKING_FLAGS if is_pasted else line_numbers.CONSTANT_FLAGS
         arguments += [f"-iquote{spelled(f)}" for f in (*folders.quote, overlay.quoted)]
         arguments += [f"-I{spelled(f)}" for f in (*folders.plain, overlay.angled)]
         arguments += [f"-idirafter{spelled(f)}" for f in folders.late]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gitverify.c.attributes import Pragmas
 from gitverify.c.declaration import Declaration
+from gitverify.c.line_numbers import renumbered
 from gitverify.c.tokens import (
     LITERAL,
     MARKER,
@@ -38,6 +39,8 @@ class _State(NamedTuple):
     saved_packs: tuple[tuple[str, int | None], ...] = ()
     pragmas: tuple[str, ...] = ()
     saved_pragmas: tuple[tuple[str, ...], ...] = ()
+    numbered: tuple[str, ...] = ()
+    """The names that were made from line numbers."""
 
 
 class _Piece(NamedTuple):
@@ -92,6 +95,7 @@ class _Splitter:
         self.counted = 0  # The offset that `line` is true of.
         self.pack, self.saved_packs = state.pack, list(state.saved_packs)
         self.pragmas = Pragmas(state.pragmas, state.saved_pragmas)
+        self.numbered = list(state.numbered)
         self.is_whole = True
         self.found: list[tuple[int, Declaration]] = []
 
@@ -106,7 +110,8 @@ class _Splitter:
             else:
                 position = self._take(first.start())
         pragmas = self.pragmas
-        state = _State(self.pack, tuple(self.saved_packs), pragmas.in_force, tuple(pragmas.saved))
+        packs = self.pack, tuple(self.saved_packs)
+        state = _State(*packs, pragmas.in_force, tuple(pragmas.saved), tuple(self.numbered))
         return _Piece([each for _, each in self.found], pragmas.naming, state, self.is_whole)
 
     def _take(self, start: int) -> int:
@@ -117,8 +122,9 @@ class _Splitter:
         end, body = self._find_end(start)
         if body == start and (head := self._take_back_old_style_head()):
             start, file, line = head[0], head[1].file, head[1].line
-        offset = body - start if body else 0
-        self.found.append((start, Declaration(self.text[start:end], file, line, offset, pack)))
+        text = renumbered(self.text[start:end], bool(body), self.numbered)
+        offset = len(renumbered(self.text[start:body], False, self.numbered)) if body else 0
+        self.found.append((start, Declaration(text, file, line, offset, pack)))
         self.found[-1][1].pragmas = () if file.startswith("/") else self.pragmas.in_force
         return end
 
