@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from gitverify.errors import Unsupported
 from gitverify.ir import floats
 from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Scalar
 from gitverify.ir.enums import go_by_name, renumbered, renumbering
@@ -42,6 +43,19 @@ class Problem(NamedTuple):
     """Whether its proof serves another, whose code may call a function that the runs only store."""
     is_test: bool = False
     """Whether the function is a test, which is not written to survive a hostile environment."""
+    is_scripted: Callable[[str], bool] = lambda key: False
+    """Whether a search answers a function's calls without running it, as no witness may."""
+
+
+def unscripted(problem: Problem) -> Problem:
+    """The same problem, in which a run that would script a call cannot be made at all."""
+
+    def refuse(key: str) -> bool:
+        if problem.is_scripted(key):
+            raise Unsupported(f"{key} was not opened")
+        return False
+
+    return problem._replace(is_scripted=refuse)
 
 
 def result(run: int, index: int, sort: Sort) -> Term:

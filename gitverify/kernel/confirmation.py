@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from gitverify.effort import Effort
-from gitverify.ir.problem import Problem
+from gitverify.ir.problem import Problem, unscripted
 from gitverify.replay.describe import Description
 from gitverify.replay.naming import Names
 from gitverify.replay.native import replay
@@ -35,6 +35,7 @@ def confirm(
 
     `meanwhile` may be given the shrunk trial, to study while the compiler runs.
     """
+    problem = unscripted(problem)
     interpreter = Interpreter(problem)
     first = interpreter.attempt(case)
     if not first.clean:

@@ -67,6 +67,9 @@ class Codebase:
             raise found.again()
         return found
 
+    def has_bound(self, name: str) -> bool:
+        return any((name, path) in self._bindings for path in self._units)
+
     def has_opened(self, path: str) -> bool:
         return path in self._units
 

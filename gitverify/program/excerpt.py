@@ -133,7 +133,10 @@ class _Cutter:
     def _link(self, unit: Unit, name: str) -> None:
         if (unit, name) in self.links:
             return
-        found = self.codebase.definition(name, unit)
+        # A function that no run has called gets a stub, wherever it is defined.
+        is_idle = unit.is_function(name) and not (unit.definition(name) or unit.alias(name))
+        is_idle = is_idle and not self.codebase.has_bound(name)
+        found = None if is_idle else self.codebase.definition(name, unit)
         key = unit.key(name)
         if found:
             home, definition = found

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from gitverify.errors import Unsupported
 from gitverify.ir.graph import Function
-from gitverify.ir.problem import Run
+from gitverify.ir.problem import Problem, Run
 from gitverify.ir.program import Excerpt, Variable
 from gitverify.program.source import SourceProgram
 
@@ -42,3 +42,9 @@ class ModularProgram:
 
 def has_unopened(run: Run) -> bool:
     return isinstance(run.program, ModularProgram) and run.program.has_unopened
+
+
+def is_unread(problem: Problem, key: str) -> bool:
+    """Whether a function is alike in all the runs, and running it would open another file."""
+    programs = (run.program for run in problem.runs if isinstance(run.program, SourceProgram))
+    return not all(program.is_at_hand(key) for program in programs) and not problem.differs(key)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
 from typing import Any
 
@@ -17,12 +17,13 @@ from gitverify.analysis.effects import Effects
 from gitverify.build.layout import is_test
 from gitverify.effort import Effort, reading_within
 from gitverify.engines.conditions import when_it_differs
+from gitverify.engines.fuzz.opening import Script
 from gitverify.errors import Cause, OutOfEffort, Unsupported
 from gitverify.impact.edits import Edit
 from gitverify.ir.graph import Assign
 from gitverify.ir.problem import Problem
 from gitverify.kernel.product import Unproved
-from gitverify.program.modular import has_unopened
+from gitverify.program.modular import has_unopened, is_unread
 from gitverify.schedule.callees import Callees
 from gitverify.schedule.explanation import explanation
 from gitverify.schedule.portfolio import Portfolio, proofs_for
@@ -162,7 +163,8 @@ class Ladder:
     @cached_property
     def _search(self) -> Search:
         problem = self._build_problem(Callees(self._versions, lambda key: False).differs)
-        return Search(problem, self._versions.effects, self._budget, self._study)
+        script = Script(partial(is_unread, problem))
+        return Search(problem, self._versions.effects, self._budget, self._study, script)
 
     def _study(self, trial: Trial) -> None:
         if trial.verdict is Verdict.CHANGED:
@@ -171,7 +173,10 @@ class Ladder:
     def _condition(self, case: Case) -> list[str]:
         """The remark on when the versions differ. It is about them, and not about this input."""
         if self._when is None and self._is_reported and not self._doubt:
-            text = when_it_differs(self._search.problem, self._versions.effects, case, self._budget)
+            problem, text = self._versions.modular(self._search.problem), None
+            with suppress(OutOfEffort), reading_within(0):
+                effects = Effects([run.program for run in problem.runs])
+                text = when_it_differs(problem, effects, case, self._budget)
             self._when = [text] if text else []
         return self._when or []
 

@@ -14,6 +14,7 @@ from gitverify.analysis.effects import Effects
 from gitverify.effort import Effort, reading_within
 from gitverify.engines.bounded import Bounded
 from gitverify.engines.fuzz import Fuzzer
+from gitverify.engines.fuzz.opening import Script
 from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.kernel.confirmation import Finding, confirm
@@ -29,6 +30,8 @@ _ALONE, _WHEN_SMALL, _WHEN_LARGE = (6.0,), (2.0, 1.5, 3.0, 4.0), (0.0, 0.0, 0.0,
 """Turn by turn, the time for bounded search as a multiple of the fuzzer's."""
 _FEW_RUNS = 40
 """Fewer runs than this so far mean that the code is large, or still being read."""
+_FEW_CALLEES = 2
+"""Unrolling opens every callee that it meets, on any path."""
 _LARGE, _LARGE_IN_A_HURRY = 300, 120
 """From this many nodes on, unrolling all paths seldom ends in time."""
 
@@ -54,17 +57,19 @@ class Search:
         effects: Effects,
         budget: Effort,
         meanwhile: Callable[[Trial], object] = id,
+        script: Script | None = None,
     ) -> None:
         """`meanwhile` is given each shrunk trial, while the compiler works on its replay."""
         self.problem = problem
         self.bounded = Bounded(problem, effects)
         self._budget = budget
         self._meanwhile = meanwhile
+        self._script = Script() if script is None else script
         self._turns = 0
 
     @cached_property
     def fuzzer(self) -> Fuzzer:
-        return Fuzzer(self.problem, self._budget)
+        return Fuzzer(self.problem, self._budget, self._script)
 
     def can_go_on(self, fuzzes: bool) -> bool:
         """False if further turns would find nothing. `fuzzer.obstacle` may then tell why."""
@@ -86,6 +91,7 @@ class Search:
             is_large = (
                 self.fuzzer.size > (_LARGE_IN_A_HURRY if is_hurried else _LARGE)
                 or self.fuzzer.runs < _FEW_RUNS
+                or len(self._script) > _FEW_CALLEES
             )
             shares = _WHEN_LARGE if is_large else _WHEN_SMALL
         if not (amount := amount * shares[min(turn, len(shares) - 1)]):
@@ -99,8 +105,15 @@ class Search:
 
     def confirmed(self, case: Case, method: str) -> Iterator[Refutation]:
         """An input that is in hand is replayed even if the search has used its effort up."""
+        # What the fuzzer has opened is all that its input needs, and shrinking should add nothing.
+        problem = self.problem._replace(is_scripted=self._script.covers)
         with reading_within(_REPLAY_EFFORT):
-            finding = confirm(self.problem, case, Effort(_REPLAY_EFFORT), self._meanwhile)
+            finding = confirm(
+                problem if method == "fuzz" else self.problem,
+                case,
+                Effort(_REPLAY_EFFORT),
+                self._meanwhile,
+            )
         if finding:
             yield Refutation(method, finding)
 

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from itertools import chain
 from math import log2
 from random import Random
 
-from gitverify.effort import Effort
+from gitverify.effort import Effort, reading_within
 from gitverify.engines.fuzz.aim import Aim
 from gitverify.engines.fuzz.concolic import Concolic
 from gitverify.engines.fuzz.mutation import Mutator, Seed
+from gitverify.engines.fuzz.opening import Opener, Script
 from gitverify.engines.fuzz.stretching import TRIAL_SIZE, Recipe, recipes, sizes, suspects
 from gitverify.engines.fuzz.values import Constants, Improviser
-from gitverify.errors import Unsupported
+from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.graph import Assign, Assume, Check, Edge, Fault, Function
 from gitverify.ir.problem import Problem
 from gitverify.semantics.concrete.case import DEFAULT_STEPS, Case
 from gitverify.semantics.concrete.oracle import Oracle
 from gitverify.semantics.concrete.translate import STRETCHES
 from gitverify.semantics.concrete.trial import GRAVE, WEAK, Interpreter, Trial
+from gitverify.verdict import Verdict
 
 # The kinds of trial share the search out by the steps that they take.
 _RUN_COST = 60
@@ -54,12 +57,14 @@ class Fuzzer:
         self,
         problem: Problem,
         budget: Effort | None = None,
+        script: Script | None = None,
     ) -> None:
         """A large input that looks promising may outlast a search, but not the `budget`."""
         self._budget = budget
         self.runs = 0
         self.clean_runs = 0
-        self._interpreter = Interpreter(problem)
+        self.script = Script() if script is None else script
+        self._interpreter = Interpreter(problem._replace(is_scripted=self.script.covers))
         self._random = Random(0)
         self._constants = Constants()
         self._improviser = Improviser(self._random, self._constants)
@@ -140,7 +145,7 @@ class Fuzzer:
         waiting = [case for cases in self._faulty.values() for case in cases]
         for case in chain(reversed(waiting), self._mending_cases(effort)):
             trial = self._try(case, mending=True)
-            if trial.verdict and self._interpreter.reliable(trial):
+            if trial.verdict and self._interpreter.reliable(trial := self._opened(trial)):
                 return trial.case
         return None
 
@@ -163,16 +168,28 @@ class Fuzzer:
         self._offered[kind] += 1
         if self._offered[kind].bit_count() > 1 and self._offered[kind] > 8:
             return None
+        if not (trial := self._opened(trial)).verdict:
+            return None
         # Confirmation repeats this check, which for a large input takes as long as finding it did.
         is_large = len(trial.case.answers) > _LARGE_INPUT
         return trial if is_large else self._interpreter.reliable(trial)
+
+    def _opened(self, trial: Trial) -> Trial:
+        """One like it in which every callee is run. It has no verdict if none was found."""
+        attempt = partial(self._try, mending=trial.verdict is Verdict.FIXED)
+        opener = Opener(self.script, attempt, self._mutator, self._improviser)
+        return opener.opened(trial, self._budget or self._effort) or trial._replace(verdict=None)
 
     def _best_near(self, first: Trial) -> Iterator[Case]:
         found = [first]
         until, linger = self._steps_spent + _PATIENCE, Effort(_LINGER_EFFORT)
         while self._steps_spent < until and not linger.is_spent and self._may_improve(found[-1]):
             trial = self._next_trial(solves=self._directed_steps > 0)
-            if trial.rank > found[-1].rank and (better := self._interpreter.reliable(trial)):
+            if trial.rank > found[-1].rank and self.script.callees_in(trial):
+                with suppress(OutOfEffort), reading_within(_LINGER_EFFORT):
+                    trial = self._opened(trial)
+            is_graver = trial.rank > found[-1].rank and not self.script.callees_in(trial)
+            if is_graver and (better := self._interpreter.reliable(trial)):
                 found.append(better)
         return (trial.case for trial in reversed(found))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, Protocol
 
 from gitverify.errors import Unsupported
@@ -23,7 +24,14 @@ class _Caller(Protocol):
 class Links(dict[Site, Callee]):
     """The callee of each direct call, found when the call first runs."""
 
-    def __init__(self, program: Program, others: Sequence[Program], traced: bool = False) -> None:
+    def __init__(
+        self,
+        program: Program,
+        others: Sequence[Program],
+        traced: bool = False,
+        is_scripted: Callable[[str], bool] = lambda key: False,
+    ) -> None:
+        self._is_scripted = is_scripted
         self.program = program
         self.traced = traced
         self._others = others
@@ -43,9 +51,23 @@ class Links(dict[Site, Callee]):
         if isinstance(target, str):
             if target.startswith(ASM_PREFIX):
                 raise Unsupported("asm cannot be run", site.edge.file, site.edge.line)
+            if self._is_scripted(target):
+                return self._scripted(site, target)
             if function := self.program.function(target):
                 return _fitted(site, function, self.traced)
         return lambda machine, *arguments: machine.call_outside(target, site, arguments)
+
+    def _scripted(self, site: Site, target: str) -> Callee:
+        """It is answered like a body-less function, until it is opened."""
+        opened = cache(lambda: self._link(site, target))
+
+        def call(machine: Any, *arguments: Any) -> tuple[Any, ...] | None:
+            if not self._is_scripted(target):
+                return opened()(machine, *arguments)
+            results: tuple[Any, ...] = machine.call_outside(target, site, arguments)
+            return results
+
+        return call
 
     def sharing(self, key: str, variable: Variable) -> tuple[bool, bool]:
         """Whether every program has a variable, and whether its first value is an input."""

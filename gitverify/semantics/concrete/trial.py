@@ -84,7 +84,10 @@ class Interpreter:
         programs = list({id(run.program): run.program for run in problem.runs}.values())
         self._links = {
             id(run.program): Links(
-                run.program, [p for p in programs if p is not run.program], machine is not Machine
+                run.program,
+                [p for p in programs if p is not run.program],
+                machine is not Machine,
+                problem.is_scripted,
             )
             for run in (*problem.runs, *problem.requires)
         }
