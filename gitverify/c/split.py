@@ -29,7 +29,7 @@ _OLD_STYLE_HEAD = re.compile(r"\w \( \w+(?: , \w+)* \)(?: \) \( [^()]*\))? \w")
 
 
 _CHANGE_OF_FILE = re.compile(r'\n(?=# \d+ "[^\n]*" [12]\b)')
-_COST_OF_A_BYTE = 2e-7
+_COST_OF_A_BYTE = 1.2e-7
 
 
 class _State(NamedTuple):

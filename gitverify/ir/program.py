@@ -13,6 +13,8 @@ LIBC_PREFIX = "libc:"
 """Starts the key of a modelled library function, such as `libc:strlen`."""
 ASM_PREFIX = "asm:"
 """Starts the key of the body-less function that stands for an asm statement. It cannot be run."""
+INERT_PREFIX = f"{ASM_PREFIX}barrier:"
+"""Likewise for a barrier, or the order of an atomic operation. A run passes these."""
 STRING_PREFIX = '"'
 """Starts the key of a string literal, which is named by its content."""
 ERRNO = "errno"

@@ -11,7 +11,7 @@ from gitverify.build.directives import source_file
 from gitverify.effort import METER
 from gitverify.program.outline import Item, outline
 
-_COST_OF_READING_A_BYTE, _COST_OF_OUTLINING_A_BYTE = 1.2e-8, 1.5e-7
+_COST_OF_READING_A_BYTE, _COST_OF_OUTLINING_A_BYTE = 1e-8, 7e-8
 _COST_OF_A_BLOB = 3e-5
 _BODY = re.compile(rb"\)[ \t\r\n]*\{[ \t\r]*\n")
 _UNINDENTED = re.compile(rb"\n(?:[A-Za-z_]\w*+(?!:)|#\s*define)")
@@ -51,7 +51,7 @@ class Blob:
 
     def definitions(self, name: str) -> list[Item]:
         """The items that may define it. Their bodies are left out."""
-        if not has_word(self.file_scope, name):
+        if not _may_declare(self.file_scope, name):
             return []
         return [item for item in self._declarations if name in item.text and item.may_define(name)]
 
@@ -75,6 +75,17 @@ def has_word(content: bytes, name: str) -> bool:
     while (at := content.find(word, at + 1)) >= 0:
         around = content[max(at - 1, 0) : at] + content[at + len(word) : at + len(word) + 1]
         if not re.search(rb"\w", around):
+            return True
+    return False
+
+
+def _may_declare(file_scope: bytes, name: str) -> bool:
+    """False if each mention is plainly in a comment, a macro's body or an expression."""
+    word = re.escape(name.encode("latin-1", "replace"))
+    for found in re.finditer(rb"%b(?<![\w.>]%b)\b\s*(?:[^\sa-z]|asm)" % (word, word), file_scope):
+        start = file_scope.rfind(b"\n", 0, found.start()) + 1
+        line = file_scope[start : file_scope.find(b"\n", found.start())].strip()
+        if not (line.startswith((b"* ", b"//", b"#")) or line.endswith(b"\\")):
             return True
     return False
 

@@ -19,7 +19,9 @@ from gitverify.tree import Tree
 
 Definition = tuple[Unit, Declaration]
 
-_COST_OF_A_UNIT, _COST_OF_A_BYTE = 0.015, 2.5e-8
+_COST_OF_A_UNIT, _COST_OF_EXPANDING, _COST_OF_A_BYTE = 0.004, 0.015, 3e-8
+_EXPANDED: set[int] = set()
+"""A unit that both versions have alike is preprocessed once."""
 _MOST_CANDIDATES = 8
 
 
@@ -102,11 +104,15 @@ class Codebase:
         if near.is_internal(name) or self._within(near, name):
             return True
         name = near.alias(name) or name
-        if any(self._within(unit, name) and not unit.is_internal(name) for unit in self._focus):
+        if self.is_compared(name):
             return True
         return next(self._candidates(name, near.path), None) is None and not self._beside(
             name, near
         )
+
+    def is_compared(self, name: str) -> bool:
+        """Whether a unit under comparison exports it."""
+        return any(self._within(unit, name) and not unit.is_internal(name) for unit in self._focus)
 
     def locate(self, key: str) -> Definition | None:
         """The definition that `Unit.key` gives this key."""
@@ -220,7 +226,9 @@ def load(wanted: Iterable[tuple[Codebase, str]]) -> None:
         codebase, path, loading = running.popleft()
         try:
             output, remarks = loading.finish()
-            METER.reading += _COST_OF_A_BYTE * len(output.text)
+            if (digest := hash(output.text)) not in _EXPANDED:
+                METER.reading += _COST_OF_EXPANDING + _COST_OF_A_BYTE * len(output.text)
+                _EXPANDED.add(digest)
             codebase._units[path] = Unit(path, output, remarks, codebase._owners)
         except Unsupported as error:
             codebase._units[path] = error

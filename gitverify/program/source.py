@@ -115,7 +115,8 @@ class SourceProgram:
     def is_at_hand(self, key: str) -> bool:
         """Whether its definition, or that it has none, is known without opening another file."""
         if key not in self._users:
-            return True
+            own = self._own_key(key)
+            return ":" in own or not own.isidentifier() or self.codebase.is_compared(own)
         unit, name = self._users[key]
         return self.codebase.is_at_hand(name, unit)
 

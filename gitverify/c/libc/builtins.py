@@ -1,4 +1,4 @@
-"""What only looks like a call: assertions, variadic access, queries about types, asm, atomics."""
+"""What only looks like a call: assertions, variadic access, queries about types, and asm."""
 
 from __future__ import annotations
 
@@ -187,26 +187,14 @@ def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     outputs = [place for _, place, _ in found if place]
     kinds = [each.type.sort for each in inputs] + [each.type.sort for each in outputs]
     description += str([kinds, [register for _, _, register in found]])
-    results = invocation.opaque_call(ctx, description, inputs, [place.type for place in outputs])
+    # With no operands there is nothing that a run could see it do.
+    is_barrier = not found
+    results = invocation.opaque_call(
+        ctx, description, inputs, [place.type for place in outputs], is_barrier
+    )
     for place, result in zip(outputs, results, strict=True):
         access.write(ctx, place, result)
     return NOTHING
-
-
-@special("__atomic_", "__sync_", "__c11_")
-def _atomic(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
-    values = calls.arguments(ctx, operands)
-    first = values[0].type if values else VOID
-    held = first.target.unqualified if first.kind == "pointer" else VOID
-    if name.endswith(("_n", "lock_test_and_set", "val_compare_and_swap")) or "fetch" in name:
-        result = VOID if "store" in name else held
-    else:
-        result = held if name.startswith("__c11") and name.endswith(("load", "exchange")) else VOID
-    answers = ("compare_exchange", "bool_compare", "atomic_test_and_set", "lock_free")
-    result = ctx.target["_Bool"] if any(word in name for word in answers) else result
-    outputs = [] if result is VOID else [result]
-    results = invocation.opaque_call(ctx, f"{name} {held.size}", values, outputs)
-    return results[0] if results else NOTHING
 
 
 @special(*[f"__builtin_{name}" for name in TYPED_BY_HEADERS])

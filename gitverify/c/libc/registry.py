@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from gitverify.c.declaration import Declaration
-from gitverify.c.libc import bits, builtins, characters, maths, memory
+from gitverify.c.libc import atomics, bits, builtins, characters, maths, memory
 from gitverify.c.lowering.models import IN_C, MODELS, TYPED_BY_HEADERS
 
-SUBJECTS = bits, builtins, characters, maths, memory
+SUBJECTS = atomics, bits, builtins, characters, maths, memory
 """Importing these enters their models."""
 _NAME = re.compile(r"(\w+)\(")
 

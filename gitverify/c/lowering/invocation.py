@@ -19,7 +19,7 @@ from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Field, Record, Signature, leaves
 from gitverify.ir.graph import Call
 from gitverify.ir.integers import cast
-from gitverify.ir.program import ASM_PREFIX
+from gitverify.ir.program import ASM_PREFIX, INERT_PREFIX
 from gitverify.ir.terms import NULL, Term, address_of
 
 
@@ -54,9 +54,16 @@ def invoke(ctx: Context, callee: Value, values: Sequence[Value], is_used: bool) 
 
 
 def opaque_call(
-    ctx: Context, description: str, inputs: Sequence[Value], outputs: Sequence[types.Type]
+    ctx: Context,
+    description: str,
+    inputs: Sequence[Value],
+    outputs: Sequence[types.Type],
+    is_inert: bool = False,
 ) -> list[Value]:
-    """A call to a function that cannot be run, which is known by its description alone."""
+    """A call to a function that cannot be run, which is known by its description alone.
+
+    One that `is_inert` is an event and no more, so a run can pass it.
+    """
     digest = blake2b(description.encode(), digest_size=8).hexdigest()
     result = Record("asm outputs", is_union=False)
     result.fields = tuple(Field(f"o{n}", own.scalar, 16 * n) for n, own in enumerate(outputs))
@@ -68,5 +75,12 @@ def opaque_call(
     for value in inputs:
         exposure.shown(value)
     ctx.affect(("call", "asm"))
-    ctx.emit(Call(targets, address_of(ASM_PREFIX + digest), terms, signature))
+    ctx.emit(
+        Call(
+            targets,
+            address_of((INERT_PREFIX if is_inert else ASM_PREFIX) + digest),
+            terms,
+            signature,
+        )
+    )
     return [Value(cast(t, own.sort), own) for t, own in zip(targets, outputs, strict=True)]

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from gitverify.errors import Unsupported
 from gitverify.ir.concrete import operator
 from gitverify.ir.graph import Function
-from gitverify.ir.program import ASM_PREFIX, Program, Variable
+from gitverify.ir.program import ASM_PREFIX, INERT_PREFIX, Program, Variable
 from gitverify.ir.sorts import Sort
 from gitverify.semantics.concrete.case import Abandoned, Target
 from gitverify.semantics.concrete.translate import Site, translate
@@ -49,6 +49,8 @@ class Links(dict[Site, Callee]):
 
     def _link(self, site: Site, target: Target) -> Callee:
         if isinstance(target, str):
+            if target.startswith(INERT_PREFIX):
+                return lambda machine, *_: ()
             if target.startswith(ASM_PREFIX):
                 raise Unsupported("asm cannot be run", site.edge.file, site.edge.line)
             if self._is_scripted(target):

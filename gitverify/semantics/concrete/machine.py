@@ -44,6 +44,7 @@ from gitverify.semantics.contracts import ALWAYS_WRITTEN, Transfer, transfer
 
 VOLATILE_READ, VOLATILE_WRITE = "volatile read", "volatile write"
 _COST_OF_A_RUN, _COST_OF_A_STEP, _COST_OF_AN_OBJECT = 7e-5, 1e-6, 2e-5
+_COST_OF_A_SNAPSHOT = 6e-6
 _DEEPEST_CALL = 20_000
 _WATCHED_STEPS = 300
 _WIDEST_INTEGER = 4096
@@ -182,6 +183,7 @@ class Machine(Memory):
             self._watched[key] = frame, None, 0
             return
         earlier, remembered, since = self._watched[key]
+        METER.running += _COST_OF_A_SNAPSHOT * len(self.blocks)
         contents = [
             (bytes(block.data), bytes(block.state), block.freed, dict(block.unbounded))
             for block in self.blocks.values()
@@ -282,6 +284,7 @@ class Machine(Memory):
         for slot, block in visible.items():
             block.escaped = True
             visible[slot] = block.snapshot()
+        METER.running += _COST_OF_A_SNAPSHOT * len(visible)
         before = self.rewritten
         contract = transfer(callee, len(arguments), len(site.results))
         for position, value, ctype in pointers:
