@@ -15,6 +15,9 @@ STOPS = {
     "abort added": ("int f(int n) { @ return n; }", "", "if (n == 9) abort();", "changed"),
     "call before a trap": (
         "void f(int n) { if (n) { @ __builtin_trap(); } }", "act(1);", "act(2);", "changed"),
+    "check that ends in unreachable": (
+        "int f(int n) { @ return n; }", 'if (n) { fail("n"); __builtin_unreachable(); }', "",
+        "changed"),
     "abort for exit": ("void f(int n) { if (n) @; }", "abort()", "exit(1)", "changed"),
     "abort moved to a helper": (
         "static void need(int ok) { if (!ok) abort(); } int f(int n) { @ return n; }",
@@ -63,6 +66,7 @@ ENDLESS = {
     "register differs": (
         "void f(volatile int *r) { for (;;) *r = @; }", "1", "2", "changed"),
     "halt dropped": ("int f(int n) { @ return n; }", "if (n == 2) for (;;);", "", "changed"),
+    "halt by goto dropped": ("int f(int n) { @ return n; }", "if (n) a: goto a;", "", "changed"),
     "halt added": ("int f(int n) { @ return n; }", "", "if (n == 2) for (;;);", "changed"),
     "halt for abort": ("void f(int n) { if (n) @ }", "abort();", "while (1);", "changed"),
     "halting helper dropped": (
@@ -85,6 +89,9 @@ STATE = {
     "compound literal outlived": (
         "int f(int n) { int *p; @ return *p; }", "p = &(int){n};", "{ p = &(int){n}; }",
         "regression"),
+    "dangling pointer shown": (
+        "void f(void) { char *v[1]; @ show(v); }", "char b[2] = {0}; *v = b;",
+        "{ char b[2] = {0}; *v = b; }", "changed"),
     "scope narrowed safely": (
         "void f(int n) { @ act(0); }", "int v = n; show(&v);", "{ int v = n; show(&v); }",
         "equivalent"),
@@ -131,7 +138,16 @@ LAYOUTS = {
         "int a, b;", "int b, a;", "changed"),
     "input given to a library": (
         "struct s { @ }; void put(struct s *); void f(struct s *p) { p->a = 1; put(p); }",
+        "int a, b;", "int b, a;", "changed"),
+    "struct that a library returns": (
+        "struct s { @ }; struct s *get(void); int f(void) { return get()->a; }",
         "int a, b;", "int b, a;", "unknown"),
+    "struct that a library defines": (
+        "struct s { @ }; extern struct s v; int f(void) { return v.a; }",
+        "int a, b;", "int b, a;", "unknown"),
+    "volatile by the pointer": (
+        "struct s { @ }; void f(volatile struct s *p) { p->a = 1; }", "int a, b;", "int b, a;",
+        "changed"),
     "typed header read before its length": (
         "struct h { char kind, sum; }; int f(struct h *h, size_t n) { if (h->kind) return 0; @ }",
         "return n < sizeof *h ? 0 : h->sum;", "int s = h->sum; return n < sizeof *h ? 0 : s;",

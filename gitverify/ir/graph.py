@@ -77,6 +77,8 @@ class Access(NamedTuple):
     not be initialised."""
     within: tuple[int, int] | None = None
     """For `p->member` at a constant offset: that offset, and the size of `*p`."""
+    atomic: bool = False
+    """Whether it counts as volatile for being `_Atomic`."""
 
 
 class Load(NamedTuple):

@@ -24,7 +24,7 @@ from gitverify.replay.spelling import (
 )
 from gitverify.replay.stubs import Stubs, argument_leaves
 from gitverify.semantics.concrete.case import Output, Ref, Target
-from gitverify.semantics.concrete.compare import Difference, Sight, Spot
+from gitverify.semantics.concrete.compare import DANGLING, Difference, Sight, Spot
 from gitverify.semantics.concrete.layout import pairing
 from gitverify.semantics.concrete.memory import Supplied
 from gitverify.semantics.concrete.translate import is_library
@@ -321,6 +321,8 @@ class Harness:
 
     def _printed(self, sight: Sight, side: int) -> str:
         value = sight.value
+        if DANGLING in str(value):
+            raise Inexpressible
         if isinstance(value, Ref):
             if isinstance(value.target, str) and value.target.startswith(STRING_PREFIX):
                 return "another object"

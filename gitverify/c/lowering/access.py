@@ -47,7 +47,7 @@ def _access(place: Place) -> Access:
     own = place.type
     held = own.passed if place.storage == "static" else own.scalar
     assert isinstance(held, (Scalar, Pointer))
-    return Access(held, is_volatile(own), False, place.within)
+    return Access(held, is_volatile(own), False, place.within, "_Atomic" in own.qualifiers)
 
 
 def read(ctx: Context, place: Place) -> Value:

@@ -117,9 +117,10 @@ def passed(
     """A function with no body sees the real layout. So does one given a `void *` and a length."""
     if not ctx.file.has_twin or ctx.is_handling_whole:
         return
-    if any(is_merged(_object_of(value)) for value in values) and is_foreign():
-        for value in values:
-            shown(value)
+    exchanged = [own for value in values for own in _objects_of(value.type)]
+    exchanged += _objects_of(callee.inner) if callee.inner else []
+    if (merged := next(filter(is_merged, exchanged), None)) and is_foreign():
+        refuse("it shares with outside code", merged)
     for position, (value, to) in enumerate(zip(values, callee.parameters or (), strict=False)):
         if value.type.kind == to.kind == "pointer" and to.target.kind == "void":
             has_length = any(each.type.kind == "int" for each in values[position + 1 :])
@@ -128,16 +129,19 @@ def passed(
                 refuse("it passes the bytes of", own)
 
 
-def shown(value: Value) -> None:
-    """Code that is not compiled with the change is given this value."""
-    refuse("it passes to outside code", _object_of(value))
+def shown(own: Type) -> None:
+    """Code that is not compiled with the change is given a value of this type, or defines it."""
+    for each in _objects_of(own):
+        refuse("it shares with outside code", each)
 
 
-def _object_of(value: Value) -> Type:
-    own = value.type
-    if own.kind != "pointer":
-        return own
-    return own.origin if own.origin and own.target.kind == "void" else own.target
+def _objects_of(own: Type) -> list[Type]:
+    """What a value is or points to, and what that points to in turn unless it is a handle."""
+    if own.kind == "pointer" and own.origin and own.target.kind == "void":
+        return [own.origin]
+    first = innermost(own.target if own.kind == "pointer" else own)
+    members = first.record.members if first.kind == "record" else ()
+    return [first, *(each.type.target for each in members if each.type.kind == "pointer")]
 
 
 def _keeps_head(own: Type) -> bool:

@@ -73,7 +73,7 @@ def opaque_call(
     terms = tuple(term for value in inputs for term in access.parts(ctx, value))
     signature = Signature(returned, tuple(value.type.passed for value in inputs))
     for value in inputs:
-        exposure.shown(value)
+        exposure.shown(value.type)
     ctx.affect(("call", "asm"))
     ctx.emit(
         Call(

@@ -48,6 +48,9 @@ def identifier(ctx: Context, node: Node) -> Place | Value:
     if symbol.kind == "linked":
         if "weak" in symbol.attributes and not ctx.file.linker.defines(ctx.file, node.name):
             raise Unsupported(f"{node.name} is weak and may be absent")
+        is_merged = ctx.file.has_twin and exposure.is_merged(symbol.type)
+        if is_merged and not ctx.file.linker.defines(ctx.file, node.name):
+            exposure.shown(symbol.type)
         term = ctx.file.linker.address(ctx.file, node.name, symbol.type)
     return Place(term, symbol.type, "static", is_bounded=True)
 

@@ -14,6 +14,7 @@ from gitverify.ir.graph import (
     Declare,
     Edge,
     Expire,
+    Fault,
     Store,
     operands,
 )
@@ -65,6 +66,8 @@ def tidied(edges: Edges, start: int) -> Edges:
 
     for node in postorder(edges, start):
         own = edges[node] = [_to(edge, resolved(edge.target)) for edge in edges[node]]
+        if len(own) == 1 and _never_returns(own[0], edges):
+            own[0] = own[0]._replace(target=HALT)
         if len(own) > 1:
             own = edges[node] = _simplified(own, edges)
         if len(own) == 1 and own[0].action == SKIP and node not in (start, own[0].target):
@@ -80,6 +83,12 @@ def tidied(edges: Edges, start: int) -> Edges:
     kept = [order[ENTRY], EXIT, HALT, *inner]
     numbers = {node: number for number, node in enumerate(kept)}
     return [[_to(edge, numbers[edge.target]) for edge in edges[node]] for node in kept]
+
+
+def _never_returns(edge: Edge, edges: Edges) -> bool:
+    """A call before `__builtin_unreachable()` is as good as declared `noreturn`."""
+    following = [each.action for each in edges[edge.target]]
+    return isinstance(edge.action, Call) and following == [Check(FALSE, Fault.UNREACHABLE)]
 
 
 def _to(edge: Edge, target: int) -> Edge:

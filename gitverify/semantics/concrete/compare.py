@@ -10,15 +10,17 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
-from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Record, Scalar, Void
+from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Record, Scalar, Void, leaves
+from gitverify.ir.graph import Load, Store
 from gitverify.ir.sorts import POINTER
 from gitverify.semantics.concrete.blocks import SLOT_BITS, Block, Garbage, codec
 from gitverify.semantics.concrete.case import Ref, Target
-from gitverify.semantics.concrete.layout import is_bytes, leaf_at, pairing
+from gitverify.semantics.concrete.layout import element, is_bytes, leaf_at, pairing
 from gitverify.semantics.concrete.machine import Event, Machine
 
 _MOST_DIFFERENCES = 6
 _LONGEST_ROUTE = 12
+DANGLING = "a local after its scope"
 
 
 class Spot(NamedTuple):
@@ -112,6 +114,8 @@ class Comparison:
         self._event = event
         self._sides = [_Side(m, None if event is None else m.events[event]) for m in (old, new)]
         self._visited: set[tuple[int, int]] = set()
+        self._given: set[Target] = set()
+        """The objects that the event's arguments point into."""
         self._waiting: list[tuple[_Place, _Place]] = []
 
     def values(self, a: Any, b: Any, spots: tuple[Spot, Spot], follow: bool = True) -> bool:
@@ -132,7 +136,10 @@ class Comparison:
             return Sight(spot, value)
         if ref := side.machine.inputs.locate(value):
             return Sight(spot, ref)
-        if block := side.block(value):
+        block = side.block(value)
+        if block.kind == "local" and block.freed if block else side.machine.has_departed(value):
+            return Sight(spot, f"a pointer to {DANGLING}")
+        if block:
             kind = "freed memory" if block.freed else f"a {block.kind} object"
             return Sight(spot, f"a pointer to {kind}")
         return Sight(spot, value)
@@ -141,22 +148,28 @@ class Comparison:
         old, new = self._sides
         mine, theirs = old.shared(a), new.shared(b)
         if mine and theirs and mine.target == theirs.target:
+            if follow and spots[0].root == "argument" and not spots[0].steps:
+                self._given.add(mine.target)
             if follow:
                 self.object(mine.target)
-            return self._same_member(mine, theirs)
+            return mine == theirs if self._is_at_a_device() else self._same_member(mine, theirs)
         if mine or theirs:
             return False
         if not a >> SLOT_BITS or not b >> SLOT_BITS:
             return a == b
         blocks = old.block(a), new.block(b)
         if blocks[0] is None or blocks[1] is None:
-            return True
+            return blocks[0] is None or blocks[0].freed or not new.machine.has_departed(b)
         if blocks[0].freed or blocks[1].freed:
             return blocks[0].freed
         if follow and (a, b) not in self._visited and len(spots[0].steps) < _LONGEST_ROUTE:
             self._visited.add((a, b))
             self._waiting.append((_own(blocks[0], a, spots[0]), _own(blocks[1], b, spots[1])))
         return True
+
+    def _is_at_a_device(self) -> bool:
+        action = self._sides[0].event and self._sides[0].event.edge.action
+        return isinstance(action, Load | Store) and not action.access.atomic
 
     def _same_member(self, mine: Ref, theirs: Ref) -> bool:
         if not mine.offset and not theirs.offset:
@@ -192,8 +205,9 @@ class Comparison:
 
     def _contents(self, mine: _Place, theirs: _Place) -> None:
         own = mine.spot.root != "object" or bool(mine.spot.steps)
-        # A function with no body sees the real layout of what a run made for it.
-        by_name = self._event is None or not own
+        # A function with no body sees the real layout of what it is given, but for a handle.
+        is_data = not own and mine.spot.which in self._given and _is_relaid_data(mine, theirs)
+        by_name = self._event is None or not (own or is_data)
         old, new = self._sides
         for (at, ctype), (other_at, other_type) in _scalars(mine, theirs, own, by_name):
             a = old.read(mine.block, mine.address + at, ctype)
@@ -225,6 +239,11 @@ def _own(block: Block, address: int, spot: Spot) -> _Place:
     pointee = spot.type.target if isinstance(spot.type, Pointer) else VOID
     declared = address == block.base and not isinstance(block.type, Void)
     return _Place(block, address, block.type if declared else pointee, spot)
+
+
+def _is_relaid_data(mine: _Place, theirs: _Place) -> bool:
+    scalars = leaves(element(mine.type)) if pairing(mine.type, theirs.type) else None
+    return scalars is not None and not any(isinstance(leaf.type, Pointer) for leaf in scalars)
 
 
 def _is_text(place: _Place) -> bool:

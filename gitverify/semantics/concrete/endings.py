@@ -44,11 +44,13 @@ def spins(machine: Machine) -> bool:
 
 def is_parked(machine: Machine) -> bool:
     """Whether it is stuck in a loop that tests nothing, which is how firmware halts."""
-    return bool(machine.cycle) and not any(type(edge.action) is Assume for edge in machine.cycle)
+    cycle = machine.cycle
+    return cycle is not None and not any(type(edge.action) is Assume for edge in cycle)
 
 
 def may_be_meant_to_spin(machine: Machine) -> bool:
-    return is_parked(machine) or any(edge.action == MAY_BE_ENDLESS for edge in machine.cycle)
+    actions = [edge.action for edge in machine.cycle or ()]
+    return is_parked(machine) or MAY_BE_ENDLESS in actions
 
 
 def unmade_call(old: Machine, new: Machine) -> int | None:

@@ -101,7 +101,7 @@ class Machine(Memory):
         """Runs in one world get the same results from body-less calls."""
         self.is_cut = False
         """Whether it was left while it still ran."""
-        self.cycle: list[Edge] = []
+        self.cycle: list[Edge] | None = None
         """One turn of the loop that it is stuck in, without its callees."""
         self.used_device = False
         self.rewritten: tuple[Target, int, int] | None = None
@@ -190,8 +190,9 @@ class Machine(Memory):
         ]
         state = len(self.events), self.allocations, contents
         if state == remembered and _is_active(earlier, frame):
-            turn = [STRETCHES[number] for number in self.path[since:] if loop is not None]
-            self.cycle = [e for own, edges in turn if own is turn[-1].function for e in edges]
+            turn = [STRETCHES[number] for number in self.path[since:]]
+            cycle = [e for own, edges in turn if own is turn[-1].function for e in edges]
+            self.cycle = None if loop is None else cycle
             raise Faulted(Fault.ENDLESS)
         self._watched[key] = frame, state, len(self.path)
 

@@ -96,9 +96,12 @@ class Memory:
         block = self.find(address)
         if block and block.freed and block.kind != "local":
             raise Faulted(Fault.USE_AFTER_FREE, block=block)
-        if (block and block.freed) or address >> SLOT_BITS in self._departed:
+        if (block and block.freed) or self.has_departed(address):
             raise Faulted(Fault.USE_AFTER_SCOPE, block=block)
         return block
+
+    def has_departed(self, address: int) -> bool:
+        return address >> SLOT_BITS in self._departed
 
     def _block(self, address: int) -> Block:
         block = self.undangling(address)
