@@ -255,6 +255,8 @@ class Product:
             return {"the property": implies(and_(*[state.guard for state in exits]), ensures)}
         old, new = exits
         old_halt, new_halt = (end.get(HALT, _NOWHERE) for end in self._ends)
+        if self._calls_out:  # Every call that a finished run made did return.
+            old, old_halt = old.under(CALLS_RETURN), old_halt.under(CALLS_RETURN)
         gives_result = and_(old.guard, _has_result(self.flows[0], self._ends[0]))
         halts_alike = and_(new_halt.guard, self._same(old_halt, new_halt, EVENTS))
         return {

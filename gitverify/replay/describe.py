@@ -92,6 +92,8 @@ class Description:
                         verbs[side ^ 1] = self._ending(side ^ 1)
                         return f"new {verbs[1]} where old {verbs[0]}"
                     return f"only {SIDES[side]} goes on and {verbs[side]}"
+                if verbs[0] == verbs[1]:
+                    return f"new {verbs[1]} as old does, but at another address or width"
                 return f"new {verbs[1]} where old {verbs[0]}"
             case "freed":
                 return f"only {'old' if difference.amounts[0] else 'new'} frees {what}"

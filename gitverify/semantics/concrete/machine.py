@@ -362,6 +362,8 @@ class Machine(Memory):
             ctype = block.type if is_bytes(ctype) and address == block.base else ctype
         blank = block.kind != "input" and block.state[address - block.start] == UNDEFINED
         is_certain = ALWAYS_WRITTEN.get(str(output.callee)) == output.through
+        # In a struct there is no telling where the buffer ends.
+        is_certain &= block.kind != "heap" and isinstance(element(block.type), Scalar)
         if not (blank or is_certain) and is_bytes(pointer.target) and site.call.signature.variadic:
             return
         if is_certain or self.inputs.ask(Question(("writes", *output), FLAG, int(blank))):
