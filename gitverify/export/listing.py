@@ -25,12 +25,9 @@ from gitverify.ir.spelling import c_type
 from gitverify.ir.terms import Term
 
 _FAILURE = """\
+/*@ requires \\false; */
 void __assert_fail(const char *, const char *, unsigned, const char *);
-#ifdef __FRAMAC__
-void reach_error(void) { *(volatile int *)0 = 0; } /* Eva reports alarms, and no failed calls. */
-#else
-void reach_error(void) { __assert_fail("0", "", 0, ""); }
-#endif"""
+void reach_error(void) { __assert_fail("0", "", 0, ""); }"""
 
 
 class Listing(NamedTuple):

@@ -54,7 +54,8 @@ PRESETS = {
         "c",
         "frama-c -machdep gcc_x86_64 -eva -eva-slevel 300 -eva-domains equality,octagon"
         " -warn-special-float none {file}",
-        true=r"^\s*0 alarms generated",
+        # The only logical property is the precondition, false, of what `reach_error` calls.
+        true=r"^\s*0 alarms generated[\s\S]*^\s*No logical properties have been reached",
         unless="Values at end of function reach_error",
     ),
 }
