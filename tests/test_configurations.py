@@ -137,7 +137,8 @@ def test_init_shows_its_guesses_and_never_overwrites(repo):
         ("", "#if defined(WIN32) && !defined(SMALL)", "platform"),
         ("", "#if defined(__unix__) || defined(__APPLE__)\n#else", "platform"),
         ("#ifdef QUEUE\n#include <sys/no_such_queue.h>\n#endif", "#ifdef QUEUE", "platform"),
-        ("#ifdef A\n#error no way\n#endif", "#ifdef A", "setup"),
+        ("#ifdef A\n#error no way\n#endif", "#ifdef A", "inactive"),
+        ("", "#ifdef A\n    x = undeclared;", "inactive"),
         ("#undef TCP_WIN_SCALE", "#ifdef TCP_WIN_SCALE", "inactive"),
     ],
 )

@@ -28,10 +28,11 @@ def blamed(
         )
         return Unsupported(reason, error.file, error.line, remedy, Cause.SETUP)
     if "cannot be parsed" in reason:
-        said = _complaints(tuple(unit), toolchain).get((error.file, error.line))
-        if said is None:
+        place = error.file, error.line
+        said = [each for each in complaints(unit, toolchain) if (each.file, each.line) == place]
+        if not said:
             return error
-        reason = f"the compiler refuses it too: {said}"
+        reason = f"the compiler refuses it too: {said[0].reason}"
     elif not undeclared:
         return error
     macro = (undeclared and undeclared[1]) or "NAME"
@@ -42,8 +43,12 @@ def blamed(
     return Unsupported(reason, error.file, error.line, remedy, Cause.SETUP)
 
 
+def complaints(unit: Sequence[Declaration], toolchain: Toolchain) -> list[Unsupported]:
+    """The errors that the compiler proper finds in a unit."""
+    return _complaints(tuple(unit), toolchain)
+
+
 @lru_cache(maxsize=8)
-def _complaints(unit: tuple[Declaration, ...], toolchain: Toolchain) -> dict[tuple[str, int], str]:
-    text = "".join(f'# {each.line} "{each.file}"\n{each.text}\n' for each in unit)
-    errors = toolchain.errors_in(os.fsencode(text).decode("latin-1"))
-    return {(error.file, error.line): error.reason for error in reversed(errors)}
+def _complaints(unit: tuple[Declaration, ...], toolchain: Toolchain) -> list[Unsupported]:
+    marks = (os.fsencode(f'# {each.line} "{each.file}"\n').decode("latin-1") for each in unit)
+    return toolchain.errors_in("".join(f"{m}{d.text}\n" for m, d in zip(marks, unit, strict=True)))

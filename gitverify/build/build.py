@@ -48,7 +48,7 @@ class Build:
         self.generated = generated
         self.scratch = scratch
         self.switches: tuple[str, ...] = ()
-        """`-D` and `-U` flags that override the settings."""
+        """`-D`, `-U` and `-I` flags that override the settings."""
         self.refusals: dict[str, Unsupported] = {}
         """Why no configuration compiles a branch, by its probe. Those who try fill this in."""
         self.layout = Layout(tree, toolchain)
@@ -128,21 +128,27 @@ class Build:
             options = options._replace(folders=("include",), search=("-nostdinc",))
         defined = (f"-D{macro}" for macro in self.settings.define if macro)
         return options._replace(
-            folders=(*self.settings.include, *options.folders),
+            folders=(
+                *(f[2:] or "." for f in self.switches if f[:2] == "-I"),
+                *self.settings.include,
+                *options.folders,
+            ),
             macros=(*options.macros, *defined, *self._macro_switches),
         )
 
     @property
     def _macro_switches(self) -> list[str]:
-        return [each for each in self.switches if not each.startswith(_ENTRY)]
+        return [each for each in self.switches if each.startswith(("-D", "-U"))]
 
     @cached_property
     def _all_choices(self) -> Choices:
         """A macro that is also an option of the build brings along what the option does."""
         flags = (*(f"-D{macro}" for macro in self.settings.define), *self.switches)
         found = filter(None, (re.fullmatch(r"-([DU])(\w+)(?:=(\w+))?", flag) for flag in flags))
-        options = (each for each in found if self.project.has_option(each[2], self._focus))
-        return *self._choices, *((o[2], (o[3] or "1") * (o[1] == "D")) for o in options)
+        near = "".join(self._focus[:1])
+        settings = ((each[2], (each[3] or "1") * (each[1] == "D")) for each in found)
+        implied = (self.project.choices_for(*setting, near) for setting in settings)
+        return *self._choices, *(choice for choices in implied for choice in choices)
 
     def _copy(self) -> Build:
         other = copy(self)

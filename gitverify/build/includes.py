@@ -26,8 +26,8 @@ class Inputs:
         self.made: dict[str, SourceFile] = {}
         self.stand_ins: dict[tuple[str, bool], StandIn] = {}
         """By the name that is included, and whether it is in quotes."""
-        self.rivals: dict[str, int] = {}
-        """For each stand-in, how many others there were to choose from."""
+        self.twins: list[str] = []
+        """The files that were picked from several of one name."""
         self._settled: set[Include] = set()
         self._guessed_folders: list[str] = []
         self.add([unit])
@@ -68,7 +68,8 @@ class Inputs:
             # Twin headers come in sets, such as those of one port.
             alike = (each for each in found if _folder(each, include) in self._guessed_folders)
             chosen = next(alike, found[0])
-            self.rivals[chosen.path] = len(found) - 1
+            if chosen.content is None and sum(each.content is None for each in found) > 1:
+                self.twins.append(chosen.path)
             self._place(include, chosen)
         elif self.search.outside(include.name):
             self.add(self.search.overrides(include.name))

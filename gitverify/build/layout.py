@@ -7,7 +7,8 @@ import os
 import posixpath
 import re
 from codecs import BOM_UTF8
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import cached_property
 
 from gitverify.build.toolchain import Toolchain
@@ -17,9 +18,11 @@ from gitverify.tree import Tree
 SOURCE_SUFFIXES = (".c", ".h", ".inc", ".inl", ".def", ".tbl", ".incl", ".ch")
 TOO_LARGE = f"the file is larger than the limit of {MOST_SOURCE_MEGABYTES} MB"
 _ARCHITECTURE = re.compile(
-    r"(?:^|/)(aarch64|arm|i386|loongarch64|m68k|microblaze|mips|mips64|mipsn32|or1k|powerpc"
-    r"|powerpc64|riscv32|riscv64|s390x|sh|x32|x86_64)/"
+    r"(?:^|/)(aarch32|aarch64|arm|i386|loongarch64|m68k|microblaze|mips|mips64|mipsn32|or1k|powerpc"
+    r"|powerpc64|riscv32|riscv64|s390x|sh|x32|x86_64)(?=/)"
 )
+_AMBIGUOUS = ("arm", "sh")
+_MANY_PROCESSORS = 6
 _TEST = re.compile(r"(?:^|[/_-])(?:tests?|testing|mocks?)[/_.-]", re.IGNORECASE)
 _ACCESSORY = re.compile(
     r"(?:^|[/_-])(?:examples?|samples?|demos?|fuzz(?:ers?|ing)?|bench(?:es|marks?)?|contrib)[/_.-]",
@@ -49,9 +52,10 @@ def _shared_folders(one: str, other: str) -> int:
     return len(posixpath.commonprefix([one.split("/")[:-1], other.split("/")[:-1]]))
 
 
-def architecture_of(path: str) -> str | None:
-    found = _ARCHITECTURE.search(path)
-    return found[1] if found else None
+def _matching(names: Collection[str], pattern: str) -> list[str]:
+    if "*" in pattern or "?" in pattern or "[" in pattern:
+        return fnmatch.filter(names, pattern)
+    return [pattern] if pattern in names else []
 
 
 class Layout:
@@ -91,13 +95,13 @@ class Layout:
         return self._by_name.get(name, [])
 
     @cached_property
-    def _children(self) -> dict[str, list[str]]:
-        children: dict[str, list[str]] = {}
+    def _children(self) -> dict[str, dict[str, None]]:
+        children: dict[str, dict[str, None]] = {}
         for path in self.paths:
             while path:
                 path, _, name = path.rpartition("/")
                 is_known = path in children
-                children.setdefault(path, []).append(name)
+                children.setdefault(path, {})[name] = None
                 if is_known:
                     break
         return children
@@ -110,7 +114,7 @@ class Layout:
                 found = [
                     posixpath.join(folder, name)
                     for folder in found
-                    for name in fnmatch.filter(self._children.get(folder, ()), part)
+                    for name in _matching(self._children.get(folder, {}), part)
                 ]
         return sorted(path or "." for path in found)
 
@@ -124,7 +128,7 @@ class Layout:
             return (
                 host.is_alien(path) and not host.is_alien(near),
                 is_auxiliary(path) and not is_auxiliary(near),
-                architecture_of(path) is None,
+                self._processor_of(path) is None,
                 -_shared_folders(path, near),
                 not host.is_named_in(path),
                 -closeness(path, near),
@@ -136,23 +140,37 @@ class Layout:
 
     def is_foreign(self, path: str) -> bool:
         """Whether a file is in the folder of another processor."""
-        found = architecture_of(path) if self._processors else None
-        return found is not None and found != self.architecture
+        return self._processor_of(path) not in (None, self.architecture)
+
+    def _processor_of(self, path: str) -> str | None:
+        ports = self._ports
+        found = _ARCHITECTURE.finditer(path) if ports else ()
+        return next((each[1] for each in found if path[: each.end()] in ports), None)
 
     @cached_property
     def architecture(self) -> str:
-        """The compiler's target, unless the tree has folders for just one other processor."""
-        present = self._processors
-        return present[0] if len(present) == 1 else self._toolchain.architecture
+        """The compiler's target if the tree has folders for it, or else the one with the most."""
+        present, own = Counter(self._ports.values()), self._toolchain.architecture
+        if own in present:
+            return own
+        return max(sorted(present), key=lambda name: ("64" in name, present[name]), default=own)
 
     @property
     def has_processor_folders(self) -> bool:
-        return bool(self._processors)
+        return bool(self._ports)
 
     @cached_property
-    def _processors(self) -> list[str]:
+    def _ports(self) -> dict[str, str]:
+        """The folders for single processors. A lone one may be named for something else."""
         folders = {path.rpartition("/")[0] + "/" for path in self.paths}
-        return sorted(set(filter(None, map(architecture_of, folders))))
+        found = {f[: m.end()]: m[1] for f in folders for m in _ARCHITECTURE.finditer(f)}
+        beside = Counter(map(posixpath.dirname, found))
+        is_many_sided = len(set(found.values())) >= _MANY_PROCESSORS
+        return {
+            folder: name
+            for folder, name in found.items()
+            if is_many_sided or beside[posixpath.dirname(folder)] > 1 or name not in _AMBIGUOUS
+        }
 
     @cached_property
     def is_freestanding(self) -> bool:

@@ -143,7 +143,7 @@ class Loading:
     def _with_another_twin(self, error: Unsupported, failed: Output) -> Output | None:
         """Tries the next choice for each header that was picked from several and then read."""
         inputs = self.inputs
-        chosen = [path for path, rivals in inputs.rivals.items() if rivals and path in failed.files]
+        chosen = [path for path in inputs.twins if path in failed.files]
         for path in sorted(chosen, key=lambda path: path != error.file)[:_MOST_WAYS]:
             if self._runs < _MOST_RUNS:
                 self._gather([*self._avoided, path])

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -84,9 +84,18 @@ class Project:
             self._recipes[path, choices] = self._work_out(path, choices)
         return self._recipes[path, choices]
 
-    def has_option(self, name: str, near: Sequence[str]) -> bool:
-        """Whether the makefiles around these files test a variable of this name."""
-        return self._make.has_option(name, "".join(near[:1]) or ".")
+    def choices_for(self, macro: str, value: str, near: str) -> Choices:
+        """The options with which the build itself would give a macro this value, if any."""
+        if self._make.has_option(macro, near or "."):
+            return ((macro, value),)
+        is_scripted = (self._configurer(near) or "").endswith("configure")
+        if value and is_scripted and not self._make.is_the_build_of(near):
+            configured = self._configured(near, ())
+            mention = re.compile(rf"={macro}\b")
+            for text, choices in configured.skipped if configured else ():
+                if mention.search(text) and not self._alien_choice(choices):
+                    return choices
+        return ()
 
     def header(self, name: str, near: str, choices: Choices) -> MadeHeader | None:
         """One that the build would write."""
@@ -120,7 +129,7 @@ class Project:
                 return self._recipe(command)
             likely = likely or command
             ways = [way for way in dict.fromkeys(system.ways_to_list(path, choices)) if way]
-            alien = {w: f"{n}={v}" for w in ways for n, v in w if v and host.excludes(f"{n} {v}")}
+            alien = {way: reason for way in ways if (reason := self._alien_choice(way))}
             for way in [way for way in ways if way not in alien][:_MOST_WAYS]:
                 command = system.command(path, (*choices, *way))
                 if command and command.is_listed:
@@ -132,6 +141,10 @@ class Project:
         # The name of a file that nothing lists is a hint, which the compiler has to bear out.
         return self._recipe(likely)._replace(platform=path if host.excludes(f"_{path}") else "")
 
+    def _alien_choice(self, choices: Choices) -> str:
+        excludes = self._toolchain.host.excludes
+        return next((f"{n}={v}" for n, v in choices if v and excludes(f"{n} {v}")), "")
+
     def _recipe(self, command: Command | None) -> Recipe:
         if command is None:
             return Recipe()
@@ -142,9 +155,18 @@ class Project:
                 return path
             return found if is_inside(found) else None
 
-        options = parse(command.words, locate)
+        options, host = parse(command.words, locate), self._toolchain.architecture
         target = tuple(flag for flag in options.target if flag in _PORTABLE)
-        options = options._replace(target=target, processor=(), unknown=())
+        # A value that some program would have printed is better missing than empty.
+        text = self._layout.text(command.origin) or ""
+        macros = tuple(m for m in options.macros if not (m[-1] == "=" and f"{m}$" in text))
+        if options.search and (self._layout.architecture, host) == ("aarch64", "x86_64"):
+            # With headers of its own, such code can be read as its compiler would: the sizes agree.
+            macros, target = (
+                ("-U__x86_64__", "-D__aarch64__", *macros),
+                (*target, "-funsigned-char"),
+            )
+        options = options._replace(macros=macros, target=target, processor=(), unknown=())
         return Recipe(options, command.origin, command.is_listed)
 
     def _configurer(self, near: str) -> str | None:

@@ -97,7 +97,9 @@ def _gap(path: str, name: str, edit: HiddenEdit) -> Gap:
         remedy = "verify it with a compiler for that system, named by --cc"
         return Gap(path, line, name, reason, remedy, Cause.PLATFORM)
     if refusal := version.codebase.build.refusals.get(edit.place[1]):
-        return Gap(path, line, name, f"{reason}; {refusal.reason}", refusal.remedy, refusal.cause)
+        reason = f"{reason}; {refusal.reason}"
+        if refusal.cause == Cause.PLATFORM:
+            return Gap(path, line, name, reason, refusal.remedy, refusal.cause)
     remedy = "choose that branch with a [[configuration]] in .gitverify.toml, or with --cc"
     return Gap(path, line, name, reason, remedy, Cause.INACTIVE)
 

@@ -64,9 +64,10 @@ class Shell(Tools):
 
     def _sequence(self, nodes: Sequence[Node], goes_on: bool = False) -> int:
         self._words.status = self._words.status if nodes else 0
+        strays = ("exit", "break", "continue") if goes_on else ()
         for node in nodes:
             self.reader.step()
-            with self._leaving("exit" * goes_on):
+            with self._leaving(*strays):
                 self._words.status = self._run(node)
         return self._words.status
 
@@ -286,9 +287,9 @@ class Shell(Tools):
 
     @staticmethod
     @contextmanager
-    def _leaving(word: str) -> Iterator[None]:
+    def _leaving(*words: str) -> Iterator[None]:
         try:
             yield
         except _Leave as leave:
-            if leave.word != word:
+            if leave.word not in words:
                 raise

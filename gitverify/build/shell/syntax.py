@@ -47,7 +47,6 @@ class Arm(NamedTuple):
     test: list[Node]
     body: list[Node]
     test_text: str
-    body_text: str
 
 
 class If(NamedTuple):
@@ -189,8 +188,7 @@ class _Parser:
             test = [] if is_else else self.sequence()
             middle = self._start
             self._accept("then")
-            body, text = self.sequence(), self._text
-            arms.append(Arm(test, body, text[start:middle], text[middle : self._start]))
+            arms.append(Arm(test, self.sequence(), self._text[start:middle]))
         self._accept("fi")
         return If(arms)
 

@@ -105,7 +105,7 @@ class M4:
                 self._macros[first] = second
             case "AC_REQUIRE" if first not in self._required:
                 self._required.add(first)
-                return f"{first}()\n"
+                return f"{first}()\n" if self._is_macro(first, has_arguments=False) else ""
             case "m4_ifdef" | "m4_ifndef":
                 is_defined = first in self._macros or first in self._offered
                 return second if is_defined == (name == "m4_ifdef") else third
@@ -126,7 +126,7 @@ class M4:
                 return _conditional(arguments)
             case "AS_CASE":
                 return _selection(first, arguments[1:])
-        return "" if name.startswith("m4_") else ":"
+        return "" if name.startswith("m4_") else ": "
 
 
 def macro_name(text: str) -> str:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gitverify.build.flags import split_command
+from gitverify.build.layout import closeness
 from gitverify.build.reader import Choices, Command, Evaluations, Overrun
 from gitverify.build.shell.interpreter import Shell
 from gitverify.build.systems.configured import ways_to_list
@@ -20,6 +21,7 @@ from gitverify.build.systems.makefile import Makefile, Rule
 _NAMES = ("Kbuild", "GNUmakefile", "makefile", "Makefile", "Makefile.in")
 _OBJECTS = (".o", ".lo", ".obj")
 _COMPILES = re.compile(r"\$[({]\w*(?:CC|COMPILE|cc)|\b(?:g?cc|clang)\b")
+_MANY_PORTS = 3
 _MANY_OBJECTS = 20
 _KBUILD_LISTS = ("obj-y", "obj-m", "lib-y")
 _KBUILD = (
@@ -56,7 +58,7 @@ class _Rules:
             sources = [word for word in rule.prerequisites if word.endswith(".c")]
             if sources and rule.recipe and "%" in sources[0]:
                 self._patterns.append(rule)
-            elif _COMPILES.search(" ".join(rule.recipe)):
+            elif sources and _compiles(rule):
                 for source in sources:
                     self._explicit[makefile.variables.place(source)].append(rule)
 
@@ -102,6 +104,9 @@ class _Rules:
             part = stem(posixpath.normpath(rule.prerequisites[0]), source)
             if part and pattern.endswith(_OBJECTS):
                 yield _Step(pattern.replace("%", part), [source], rule.recipe)
+        if self._explicit:
+            nearest = max(self._explicit, key=lambda other: closeness(other, path))
+            yield from (step for step in self.steps(nearest) if step.target.endswith(_OBJECTS))
         yield _Step(f"{source.rpartition('.')[0]}.o", [source], _BUILT_IN)
 
     def _by_pattern(self, target: str, path: str) -> Iterator[_Step]:
@@ -139,7 +144,26 @@ class Make:
 
     def ways_to_list(self, path: str, choices: Choices) -> list[Choices]:
         makefiles = (self._rules(each, choices) for each in self._evaluations.above(path, _NAMES))
-        return [way for rules in makefiles for way in ways_to_list(path, rules.makefile.skipped)]
+        return [
+            way
+            for rules in makefiles
+            for way in (*ways_to_list(path, rules.makefile.skipped), *self._ports(rules, path))
+        ]
+
+    def _ports(self, rules: _Rules, path: str) -> Iterator[Choices]:
+        """A variable may name the folder of an included makefile, which has twins for others."""
+        layout, variables = self._evaluations.layout, rules.makefile.variables
+        for included in variables.value("MAKEFILE_LIST").split():
+            folder, name = posixpath.split(variables.place(included))
+            twins = layout.named(name)
+            if len(twins) < _MANY_PORTS or "/" not in folder:
+                continue
+            port = posixpath.basename(folder)
+            choosers = [name for name, each in variables.table.items() if each.text.strip() == port]
+            for twin in layout.ranked(twins, path):
+                text = layout.text(twin) or ""
+                if choosers and (path in text or path.startswith(f"{posixpath.dirname(twin)}/")):
+                    yield ((min(choosers, key=len), posixpath.basename(posixpath.dirname(twin))),)
 
     def is_the_build_of(self, path: str) -> bool:
         """Whether the outermost makefile around a path compiles many files by itself."""
@@ -168,11 +192,20 @@ class Make:
             for step in rules.headers.get(posixpath.basename(name), ()):
                 if f"/{step.target}".endswith(f"/{name}"):
                     shell = Shell(self._evaluations.reader(), rules.makefile.folder)
+                    self._supply_sources(shell, step)
                     for line in self._lines(rules.makefile, step):
                         shell.follow(line.lstrip("@+- \t"))
                     if shell.is_exact and (text := shell.read(step.target)) is not None:
                         return rules.makefile.variables.place(step.target), text, path
         return None
+
+    def _supply_sources(self, shell: Shell, step: _Step) -> None:
+        """A template may be named through a link that another rule would make."""
+        for source in step.sources:
+            tail = "/".join(source.split("/")[-2:])
+            for found in self._evaluations.layout.ending_in(tail, shell.folder)[:1]:
+                if shell.read(source) is None:
+                    shell.write(source, shell.reader.text(found) or "")
 
     def _words(self, makefile: Makefile, step: _Step) -> list[str]:
         commands = [split_command(line) for line in self._lines(makefile, step) if ".c" in line]
@@ -192,6 +225,11 @@ class Make:
                     variables.assign(*assignment)
             return [line for each in step.recipe for line in variables.expand(each).split("\n")]
         return []
+
+
+def _compiles(rule: Rule) -> bool:
+    makes_an_object = "".join(rule.targets[:1]).endswith(_OBJECTS)
+    return bool(rule.recipe) and (makes_an_object or bool(_COMPILES.search(" ".join(rule.recipe))))
 
 
 def _name(path: str) -> str:

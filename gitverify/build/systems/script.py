@@ -13,6 +13,7 @@ from gitverify.build.shell.interpreter import Shell
 from gitverify.build.systems.configured import Configured, Skipped
 
 _COMPARISON = re.compile(r"""\$\{?(\w+)\}?"?\s+(!?=)\s+["']?x?([\w.-]*)""")
+_SETTING = re.compile(r"(?<!\S)(\w+)=(\w+)")
 _SOURCE = re.compile(r"[\w./-]+\.c\b")
 
 
@@ -33,21 +34,34 @@ def configure(reader: Reader, path: str, choices: Choices) -> Configured:
         path,
         reader.headers(),
         dict.fromkeys(sources, tuple(flag for flag in flags if not flag.startswith("-I"))),
-        skipped=[*_skipped(shell.skipped, ())],
+        skipped=_traced([*_skipped(shell.skipped, ())]),
     )
 
 
 def _skipped(arms: Iterable[syntax.Arm], outer: Choices) -> Iterator[Skipped]:
     """Each arm's own statements, with the tests around them."""
     for arm in arms:
-        if ".c" in arm.body_text:
-            compared = _COMPARISON.findall(arm.test_text)[:1]
-            choices = (*outer, *((name, _value(how, value)) for name, how, value in compared))
-            own = (node for node in arm.body if isinstance(node, syntax.Simple))
-            yield Skipped(" ".join(word for node in own for word in node.words), choices)
-            for node in arm.body:
-                if isinstance(node, syntax.If):
-                    yield from _skipped(node.arms, choices)
+        compared = _COMPARISON.findall(arm.test_text)[:1]
+        choices = (*outer, *((name, _value(how, value)) for name, how, value in compared))
+        own = (node for node in arm.body if isinstance(node, syntax.Simple))
+        yield Skipped(" ".join(word for node in own for word in node.words), choices)
+        for node in arm.body:
+            if isinstance(node, syntax.If):
+                yield from _skipped(node.arms, choices)
+
+
+def _traced(skipped: list[Skipped]) -> list[Skipped]:
+    """A variable that some option sets brings that option along, which may set others too."""
+    setters: dict[tuple[str, str], Choices] = {}
+    for text, choices in skipped:
+        for name, value in _SETTING.findall(text) if choices else ():
+            setters.setdefault((name, value), choices)
+    return [
+        Skipped(
+            text, tuple(each for choice in choices for each in (*setters.get(choice, ()), choice))
+        )
+        for text, choices in skipped
+    ]
 
 
 def _value(relation: str, value: str) -> str:
