@@ -76,6 +76,11 @@ class SourceFile:
         ends = (use.end() for use in re.finditer("__LINE__", self.text))
         return any(_NEEDS_LINES.search(self.text, end - _LOOK_BACK, end) for end in ends)
 
+    def expands(self, macro: str) -> bool:
+        """Whether code or another macro mentions it, and not merely a condition."""
+        aside = rf"#[ \t]*(?:(?:if|el|undef|err|warn).*|define\s+{macro}\b)|{LITERAL}"
+        return macro in self.code and bool(re.search(rf"\b{macro}\b", re.sub(aside, "", self.code)))
+
     def reads_like(self, other: SourceFile) -> bool:
         """Whether the two differ only in comments, indentation and blank lines."""
         if self.text == other.text:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _MOST_WAYS = 3
 _PORTABLE = ("-fwrapv", "-fno-strict-aliasing", "-funsigned-char", "-fsigned-char", "-fshort-enums")
 """A build file may be for another compiler, so its flags for the target are not all taken."""
+_AS_AARCH64 = ("-U__x86_64__", "-D__aarch64__")
 _CONFIGURERS = {
     "CMakeLists.txt": "cmake",
     "configure.ac": "autoconf",
@@ -139,7 +140,9 @@ class Project:
             if self._make.is_the_build_of(path):
                 break
         # The name of a file that nothing lists is a hint, which the compiler has to bear out.
-        return self._recipe(likely)._replace(platform=path if host.excludes(f"_{path}") else "")
+        recipe = self._recipe(likely)
+        is_suspect = host.excludes(f"_{path}") and _AS_AARCH64[1] not in recipe.options.macros
+        return recipe._replace(platform=path if is_suspect else "")
 
     def _alien_choice(self, choices: Choices) -> str:
         excludes = self._toolchain.host.excludes
@@ -163,7 +166,7 @@ class Project:
         if options.search and (self._layout.architecture, host) == ("aarch64", "x86_64"):
             # With headers of its own, such code can be read as its compiler would: the sizes agree.
             macros, target = (
-                ("-U__x86_64__", "-D__aarch64__", *macros),
+                (*_AS_AARCH64, *macros),
                 (*target, "-funsigned-char"),
             )
         options = options._replace(macros=macros, target=target, processor=(), unknown=())

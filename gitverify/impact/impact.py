@@ -12,7 +12,7 @@ from gitverify.build.layout import is_test
 from gitverify.c.declaration import Declaration, mentions
 from gitverify.c.tokens import split_at, words_of
 from gitverify.effort import Effort
-from gitverify.errors import OutOfEffort, Unsupported
+from gitverify.errors import Cause, OutOfEffort, Unsupported
 from gitverify.impact.comparison import UnitPair, symbol_in
 from gitverify.impact.edits import Edit, Gap, Symbol, edit_of
 from gitverify.impact.frontier import Frontier
@@ -73,7 +73,8 @@ class Impact:
         return [edit for edit in self._survey.hidden_edits() if self._is_wanted(edit.version.path)]
 
     def reads_as_much_as(self, other: Impact) -> bool:
-        return set(self._survey.failures) <= set(other._survey.failures)
+        unread = {gap.file for gap in self._survey.failures if gap.cause != Cause.EFFORT}
+        return unread <= {gap.file for gap in other._survey.failures}
 
     def other_entries(self) -> list[tuple[str, ...]]:
         """Switches for the further ways in which the compilation database builds these units."""

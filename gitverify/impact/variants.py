@@ -29,7 +29,8 @@ class Derivation:
         self._impact = impact
         self._effort = effort
         self._spent: set[tuple[str, ...]] = set()
-        """Flags that came to nothing, or were offered already."""
+        """Flags that came to nothing."""
+        self._offered: set[tuple[str, ...]] = set()
         self._refusals: dict[tuple[str, ...], Unsupported] = {}
 
     def __iter__(self) -> Iterator[tuple[str, ...]]:
@@ -40,7 +41,7 @@ class Derivation:
             for edit in fresh:
                 seen.add(edit.place)
                 if not edit.is_for_another_platform and (flags := self._reveal(edit, (), None)):
-                    self._spent.add(flags)
+                    self._offered.add(flags)
                     yield flags
                     break
 
@@ -56,13 +57,19 @@ class Derivation:
             return None
         skipped = skipped_around(version.file, edit.line, unit.taken)
         if not skipped or (opened and skipped[0] <= opened):
-            return None if skipped or not self._compiles(edit, flags, unit) else flags
+            return (
+                None
+                if skipped or flags in self._offered or not self._compiles(edit, flags, unit)
+                else flags
+            )
         for more in _ways_to_open(version, skipped[0], unit):
             trial = (*flags, *more)
-            if self._is_worth_trying(trial) and not _invents_a_value(codebase, skipped[0], more):
+            if self._is_worth_trying(trial) and not _invents_a_value(
+                codebase, unit, skipped[0], more
+            ):
                 if found := self._reveal(edit, trial, skipped[0]):
                     return found
-                self._spent.add(trial)
+                self._spent.update({trial} - self._offered)
             if trial in self._refusals:
                 codebase.build.refusals.setdefault(edit.place[1], self._refusals[trial])
         return None
@@ -117,7 +124,10 @@ def _causes(name: str, file: SourceFile, unit: Unit, host: Host) -> Iterator[tup
                 yield tuple(flag for each in ways for flag in each[0])
 
 
-def _invents_a_value(codebase: Codebase, branch: Branch, flags: tuple[str, ...]) -> bool:
+def _invents_a_value(
+    codebase: Codebase, unit: Unit, branch: Branch, flags: tuple[str, ...]
+) -> bool:
     """Code may expand a macro of which the branch asks only that it be defined. 1 would not do."""
     asked = re.findall(r"def(?:ined)?\b[ (]*(\w+)", branch.directive)
-    return any(f"-D{name}" in flags and codebase.search.is_expanded(name) for name in asked)
+    files = [source_file(codebase.layout.read(path) or b"") for path in unit.files]
+    return any(file.expands(name) for name in asked if f"-D{name}" in flags for file in files)
