@@ -40,7 +40,7 @@ class Meter:
 
 
 METER = Meter()
-_reading_limits = [inf]
+_reading_limits, _ceilings = [inf], [inf]
 
 
 class Effort:
@@ -87,3 +87,22 @@ def reading_within(amount: float) -> Iterator[None]:
 
 def may_open_a_file() -> bool:
     return METER.total < _reading_limits[-1]
+
+
+class Exhausted(BaseException):
+    """Work that does not watch its allowance went far beyond it. Only its owner catches this."""
+
+
+@contextmanager
+def ceiling(amount: float) -> Iterator[None]:
+    """Meanwhile the work may raise `Exhausted`, at any point, once this much has been spent."""
+    _ceilings.append(METER.total + amount)
+    try:
+        yield
+    finally:
+        _ceilings.pop()
+
+
+def enforce_ceiling() -> None:
+    if METER.total > _ceilings[-1]:
+        raise Exhausted

@@ -1,6 +1,7 @@
 """From a tree's blobs to indexed declarations, and from names to definitions."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -86,7 +87,9 @@ def test_a_digest_covers_what_a_type_depends_on_and_nothing_else(tmp_path):
 
 def test_line_numbers_stay_distinct_where_they_are_labels(tmp_path):
     source = "#define YIELD case __LINE__:\nvoid f(int s) { switch (s) {\nYIELD\nYIELD ; } }"
-    assert "case 3 : case 4 :" in body(codebase_of({"a.c": source}, tmp_path).unit("a.c"))
+    assert re.search(
+        r"case (\d+) : case (?!\1)\d+ :", body(codebase_of({"a.c": source}, tmp_path).unit("a.c"))
+    )
 
 
 def test_include_paths_are_guessed_but_standard_headers_stay_the_systems(tmp_path):

@@ -12,9 +12,11 @@ from gitverify.ir.terms import Term
 LIBC_PREFIX = "libc:"
 """Starts the key of a modelled library function, such as `libc:strlen`."""
 ASM_PREFIX = "asm:"
-"""Starts the key of the body-less function that stands for an asm statement. It cannot be run."""
+"""Starts the key of the body-less function that stands for what the compiler provides."""
 INERT_PREFIX = f"{ASM_PREFIX}barrier:"
-"""Likewise for a barrier, or the order of an atomic operation. A run passes these."""
+"""Likewise for a fence, or the order of an atomic operation. A run passes these."""
+STATEMENT_PREFIX = f"{ASM_PREFIX}statement:"
+"""Likewise for assembly as the source has it. Its outputs are inputs of a run."""
 STRING_PREFIX = '"'
 """Starts the key of a string literal, which is named by its content."""
 ERRNO = "errno"

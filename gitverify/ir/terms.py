@@ -15,7 +15,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from operator import attrgetter
 from typing import Any, Literal
 
-from gitverify.effort import METER
+from gitverify.effort import METER, enforce_ceiling
 from gitverify.ir.sorts import BOOL, POINTER, Sort
 
 Op = Literal[
@@ -71,6 +71,8 @@ def make(
     METER.terms += _COST_OF_MAKING
     term = _TERMS.get(key)
     if term is None:
+        if not len(_TERMS) % 256:
+            enforce_ceiling()
         term = _TERMS[key] = Term()
         term.op, term.sort, term.args, term.value, term.id = op, sort, args, value, len(_TERMS)
         term.low, term.high = sort.low, sort.high

@@ -135,7 +135,7 @@ class _Cutter:
             return
         # A function that no run has called gets a stub, wherever it is defined.
         is_idle = unit.is_function(name) and not (unit.definition(name) or unit.alias(name))
-        is_idle = is_idle and not self.codebase.has_bound(name)
+        is_idle = is_idle and not (self.codebase.has_bound(name) or self._is_alias(name))
         found = None if is_idle else self.codebase.definition(name, unit)
         key = unit.key(name)
         if found:
@@ -148,6 +148,9 @@ class _Cutter:
         if key not in self.symbols:
             self.undefined[key] = self._symbol(key, unit, name).identifier
         self.links[unit, name] = self.symbols[key]
+
+    def _is_alias(self, name: str) -> bool:
+        return any(unit.alias(name) for unit in self.prefixes)
 
     def _choose(self, unit: Unit, declaration: Declaration) -> None:
         chosen = self.chosen.setdefault(unit, {})

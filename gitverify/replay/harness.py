@@ -23,9 +23,11 @@ from gitverify.replay.spelling import (
     string,
 )
 from gitverify.replay.stubs import Stubs, argument_leaves
+from gitverify.semantics.concrete.blocks import SLOT_BITS
 from gitverify.semantics.concrete.case import Output, Ref, Target
 from gitverify.semantics.concrete.compare import DANGLING, Difference, Sight, Spot
 from gitverify.semantics.concrete.layout import pairing
+from gitverify.semantics.concrete.machine import VARIADIC_AREA, Machine
 from gitverify.semantics.concrete.memory import Supplied
 from gitverify.semantics.concrete.translate import is_library
 
@@ -276,6 +278,8 @@ class Harness:
         machine = self._trial.machines[side]
         if machine.failure and difference.event is None:
             return
+        if difference.sights and _is_through_a_va_list(machine, difference, side):
+            return  # Compiled code lays its arguments out in another way.
         lines = self._probes.setdefault((side, difference.event), [])
         is_result = difference.kind == "ensures" and not self.names.problem.refinement
         if is_result or difference.kind == "value":
@@ -352,3 +356,14 @@ def _show(label: str, place: str, ctype: Scalar | Pointer) -> str:
 
 def _indented(lines: list[str]) -> list[str]:
     return [f"    {line}" for line in lines]
+
+
+def _is_through_a_va_list(machine: Machine, difference: Difference, side: int) -> bool:
+    spot = difference.sights[side].spot
+    if difference.event is None or spot.root != "argument":
+        return False
+    event = machine.events[difference.event]
+    visible = event.visible or {}
+    cursor = visible.get(event.arguments[int(spot.which)] >> SLOT_BITS) if spot.steps else None
+    areas = (visible.get(address >> SLOT_BITS) for address in cursor.pointers()) if cursor else ()
+    return any(block and block.name == VARIADIC_AREA for block in (cursor, *areas))

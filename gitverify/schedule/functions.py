@@ -19,7 +19,7 @@ from gitverify.schedule.normal_forms import settle_by_normal_forms
 from gitverify.schedule.scheduler import Scheduler
 from gitverify.schedule.subjects import Subject
 from gitverify.schedule.versions import Versions
-from gitverify.verdict import WORST_FIRST, FunctionVerdict
+from gitverify.verdict import WORST_FIRST, FunctionVerdict, Verdict
 
 _NORMAL_FORMS_SHARE = 0.7
 _SHARE_BEFORE_CALLERS = 0.75
@@ -64,6 +64,9 @@ def _decide(roster: Roster, configurations: Iterable[Versions], scheduler: Sched
             continue
         effort = Effort(_MOST_FOR_INDUCTION)
         fallen = [s for each in configurations for s in unfounded(each, list(roster), effort)]
+        open_ones = [s for s in roster if s.is_reported and s.verdict.verdict is Verdict.UNKNOWN]
+        if not fallen and scheduler.persist(open_ones):
+            continue
         if not fallen:
             roster.fold_harmless_edits()
             roster.name_only_unreported_callers()

@@ -15,7 +15,7 @@ from typing import Any
 
 from gitverify.analysis.effects import Effects
 from gitverify.build.layout import is_test
-from gitverify.effort import Effort, reading_within
+from gitverify.effort import Effort, ceiling, reading_within
 from gitverify.engines.conditions import when_it_differs
 from gitverify.engines.fuzz.opening import Script
 from gitverify.errors import Cause, OutOfEffort, Unsupported
@@ -174,7 +174,7 @@ class Ladder:
         """The remark on when the versions differ. It is about them, and not about this input."""
         if self._when is None and self._is_reported and not self._doubt:
             problem, text = self._versions.modular(self._search.problem), None
-            with suppress(OutOfEffort), reading_within(0):
+            with suppress(OutOfEffort), reading_within(0), ceiling(inf):
                 effects = Effects([run.program for run in problem.runs])
                 text = when_it_differs(problem, effects, case, self._budget)
             self._when = [text] if text else []
@@ -206,6 +206,10 @@ class Ladder:
     def _proved(self, proof: Proof | None, by: Proofs | None = None) -> FunctionVerdict:
         if proof is None or self._doubt:
             return self._unknown(self._doubt or (by or self._proofs).failure)
+        with ceiling(inf):  # A proof in hand is not lost for want of effort.
+            return self._checked(proof)
+
+    def _checked(self, proof: Proof) -> FunctionVerdict:
         fuzzer, mended = self._search.fuzzer, None
         # No proof stands before some inputs have been run against it, as far as files are open.
         with suppress(OutOfEffort), reading_within(_MENDING_READING * self._may_mend()):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gitverify.settings import Settings
 
 VERIFIERS = ("auto", "bounded", "lockstep", "horn")
-DEFAULT_BUDGET = 30.0
+DEFAULT_BUDGET = 40.0
 CORES = 2
 """The effort that a budget buys is reckoned for so many, however many there are."""
 _USABLE_SHARE = 0.3

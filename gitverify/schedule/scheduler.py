@@ -17,7 +17,7 @@ from functools import partial
 from typing import NamedTuple
 
 from gitverify.deadline import Deadline
-from gitverify.effort import METER, Effort, Meter, reading_within
+from gitverify.effort import METER, Effort, Exhausted, Meter, ceiling, reading_within
 from gitverify.errors import Cause, OutOfEffort
 from gitverify.schedule.containment import Progress
 from gitverify.schedule.obligation import Finding, Obligation, Shortfall
@@ -28,7 +28,8 @@ from gitverify.smt.backend import load_solver
 
 _LEAST_FOR_A_LANE = 0.25
 _COST_OF_A_FORK = 0.01
-_WORTHWHILE_GROWTH = 1.8
+_OVERRUN = 1.2
+_WORTHWHILE_GROWTH = 1.5
 """A new round starts afresh, so it must offer this many times the effort of the last."""
 _REFUTING_WEIGHT = 3
 """Against 1 for proving, in a change that claims nothing: most edits are meant to differ."""
@@ -101,6 +102,7 @@ class Scheduler:
         self._start = METER.total
         self._charged = 0.0
         self._rounds = 0
+        self._latest: dict[Obligation, _Attempt] = {}
 
     @property
     def left(self) -> float:
@@ -113,26 +115,24 @@ class Scheduler:
     def discharge(self, obligations: Sequence[Obligation], share: float = 1) -> None:
         """Concludes each, for at most this share of the effort that is left."""
         reserve = self.left * (1 - share)
-        attempts: dict[Obligation, _Attempt] = {}
         waiting = list(obligations)
         while waiting and (planned := self._plan(waiting, self.left - reserve)):
             self._run(planned)
-            attempts |= {attempt.obligation: attempt for attempt in planned}
             del waiting[: len(planned)]
-        killed = [each for each in attempts.values() if each.was_killed and not each.winner]
-        if again := [_Attempt(each.obligation, each.allowances) for each in killed]:
-            self._run(again)
-            attempts |= {attempt.obligation: attempt for attempt in again}
-        while unsolved := [each for each in attempts.values() if each.wants_more]:
-            plans = self._plan([each.obligation for each in unsolved], self.left - reserve)
-            if not (planned := [p for p in plans if _grows(attempts[p.obligation], p)]):
-                break
-            self._run(planned)
-            attempts |= {attempt.obligation: attempt for attempt in planned}
-        for attempt in attempts.values():
-            attempt.conclude()
         for obligation in waiting:
             obligation.conclude([], Shortfall(Cause.EFFORT, {}))
+        self.persist(obligations, reserve)
+
+    def persist(self, obligations: Sequence[Obligation], reserve: float = 0) -> bool:
+        """Gives further rounds to those that ran out of effort, and tells if there were any."""
+        rounds = self._rounds
+        tried = [each for each in obligations if each in self._latest]
+        while unsolved := [each for each in tried if self._latest[each].wants_more]:
+            plans = self._plan(unsolved, self.left - reserve)
+            if not (planned := [p for p in plans if _grows(self._latest[p.obligation], p)]):
+                break
+            self._run(planned)
+        return self._rounds > rounds
 
     def _plan(self, obligations: Sequence[Obligation], available: float) -> list[_Attempt]:
         """Equal parts, for as many as can have a useful one. A change's first always has."""
@@ -150,7 +150,16 @@ class Scheduler:
         return attempts
 
     def _run(self, attempts: Sequence[_Attempt]) -> None:
+        self._race(attempts)
+        killed = [each for each in attempts if each.was_killed and not each.winner]
+        self._race(again := [_Attempt(each.obligation, each.allowances) for each in killed])
         self._rounds += 1
+        for attempt in {each.obligation: each for each in (*attempts, *again)}.values():
+            self._latest[attempt.obligation] = attempt
+            self.charge(attempt.cost + _COST_OF_A_FORK * len(attempt.allowances))
+            attempt.conclude()
+
+    def _race(self, attempts: Sequence[_Attempt]) -> None:
         if len(attempts) > 1:
             load_solver()  # Each fork would load it anew.
         with Workers(self.request.jobs, self.deadline, take_turns=True) as workers:
@@ -175,7 +184,6 @@ class Scheduler:
                 undecided = [each.obligation.name for each in attempts if not each.winner]
                 done = len(attempts) - len(undecided)
                 self._progress(done, len(attempts), next(iter(undecided), ""))
-        self.charge(sum(each.cost + _COST_OF_A_FORK * len(each.allowances) for each in attempts))
 
 
 def _grows(earlier: _Attempt, later: _Attempt) -> bool:
@@ -187,11 +195,11 @@ def _pursue(
 ) -> Iterator[_Report]:
     start = copy(METER)
     try:
-        with reading_within(allowance):
+        with reading_within(allowance), ceiling(_OVERRUN * allowance + _LEAST_FOR_A_LANE):
             for finding in obligation.pursue(strategies, Effort(allowance)):
                 yield _Report(finding, METER.since(start))
                 if finding.answer or finding.is_final:
                     return
-    except OutOfEffort:
+    except (OutOfEffort, Exhausted):
         pass
     yield _Report(None, METER.since(start))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitverify.analysis.effects import Effects
-from gitverify.effort import Effort, reading_within
+from gitverify.effort import Effort, ceiling, reading_within
 from gitverify.engines.bounded import Bounded
 from gitverify.engines.fuzz import Fuzzer
 from gitverify.engines.fuzz.opening import Script
@@ -107,7 +107,7 @@ class Search:
         """An input that is in hand is replayed even if the search has used its effort up."""
         # What the fuzzer has opened is all that its input needs, and shrinking should add nothing.
         problem = self.problem._replace(is_scripted=self._script.covers)
-        with reading_within(_REPLAY_EFFORT):
+        with reading_within(_REPLAY_EFFORT), ceiling(2 * _REPLAY_EFFORT):
             finding = confirm(
                 problem if method == "fuzz" else self.problem,
                 case,

@@ -12,6 +12,7 @@ from gitverify.c.lowering.syntax import Node
 from gitverify.c.lowering.types import VOID, Type
 from gitverify.c.lowering.values import NOTHING, Place, Value
 from gitverify.ir.integers import cast, eq
+from gitverify.ir.program import ASM_PREFIX, INERT_PREFIX
 from gitverify.ir.terms import ite
 
 _OPERATORS = {"add": "+", "sub": "-", "and": "&", "or": "|", "xor": "^"}
@@ -37,7 +38,7 @@ def _atomic(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     is_update = _UPDATE.fullmatch(name) and held.kind != "pointer" and len(values) > 1
     if not held.is_scalar or not (is_update or _OPERANDS.get(name) == len(values)):
         return _opaque(ctx, name, values, held)
-    invocation.opaque_call(ctx, f"{name} {held.size}", values, [], is_inert=True)
+    invocation.opaque_call(ctx, f"{name} {held.size}", values, [], INERT_PREFIX)
     return _effect(ctx, name, Place(values[0].term, held), values[1:])
 
 
@@ -78,6 +79,6 @@ def _opaque(ctx: Context, name: str, values: Sequence[Value], held: Type) -> Val
     answers = ("compare_exchange", "bool_compare", "atomic_test_and_set", "lock_free")
     result = ctx.target["_Bool"] if any(word in name for word in answers) else result
     outputs = [] if result is VOID else [result]
-    is_fence = "fence" in name or name == "__sync_synchronize"
-    results = invocation.opaque_call(ctx, f"{name} {held.size}", values, outputs, is_fence)
+    prefix = INERT_PREFIX if "fence" in name or name == "__sync_synchronize" else ASM_PREFIX
+    results = invocation.opaque_call(ctx, f"{name} {held.size}", values, outputs, prefix)
     return results[0] if results else NOTHING

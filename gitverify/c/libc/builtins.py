@@ -28,6 +28,7 @@ from gitverify.errors import Unsupported
 from gitverify.ir.ctype import leaves
 from gitverify.ir.graph import ORDER_PREFIX, Access, Fault, Fill
 from gitverify.ir.integers import cast, mul, offset
+from gitverify.ir.program import STATEMENT_PREFIX
 from gitverify.ir.sorts import BOOL, U8, U64
 from gitverify.ir.terms import FALSE, NULL, TRUE, const, ite, truth, var
 
@@ -162,6 +163,12 @@ def _va_arg(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     return Value(NULL, own, terms) if own.kind == "record" else Value(cast(terms[0], own.sort), own)
 
 
+@special("__builtin_return_address", "__builtin_frame_address")
+def _frame(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
+    levels, address = calls.arguments(ctx, operands, 1), types.pointer_to(VOID)
+    return invocation.opaque_call(ctx, name, levels, [address], STATEMENT_PREFIX)[0]
+
+
 @special("__asm")
 def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     description = operands[0].value
@@ -187,10 +194,8 @@ def _asm(ctx: Context, name: str, operands: Sequence[Node]) -> Value:
     outputs = [place for _, place, _ in found if place]
     kinds = [each.type.sort for each in inputs] + [each.type.sort for each in outputs]
     description += str([kinds, [register for _, _, register in found]])
-    # With no operands there is nothing that a run could see it do.
-    is_barrier = not found
     results = invocation.opaque_call(
-        ctx, description, inputs, [place.type for place in outputs], is_barrier
+        ctx, description, inputs, [place.type for place in outputs], STATEMENT_PREFIX
     )
     for place, result in zip(outputs, results, strict=True):
         access.write(ctx, place, result)

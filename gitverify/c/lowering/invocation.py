@@ -19,7 +19,7 @@ from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Field, Record, Signature, leaves
 from gitverify.ir.graph import Call
 from gitverify.ir.integers import cast
-from gitverify.ir.program import ASM_PREFIX, INERT_PREFIX
+from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.terms import NULL, Term, address_of
 
 
@@ -58,12 +58,9 @@ def opaque_call(
     description: str,
     inputs: Sequence[Value],
     outputs: Sequence[types.Type],
-    is_inert: bool = False,
+    prefix: str = ASM_PREFIX,
 ) -> list[Value]:
-    """A call to a function that cannot be run, which is known by its description alone.
-
-    One that `is_inert` is an event and no more, so a run can pass it.
-    """
+    """A call to a function that is known by its description alone."""
     digest = blake2b(description.encode(), digest_size=8).hexdigest()
     result = Record("asm outputs", is_union=False)
     result.fields = tuple(Field(f"o{n}", own.scalar, 16 * n) for n, own in enumerate(outputs))
@@ -78,7 +75,7 @@ def opaque_call(
     ctx.emit(
         Call(
             targets,
-            address_of((INERT_PREFIX if is_inert else ASM_PREFIX) + digest),
+            address_of(prefix + digest),
             terms,
             signature,
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -22,12 +23,15 @@ from gitverify.ir.graph import (
     written,
 )
 from gitverify.ir.problem import Problem
+from gitverify.ir.program import STRING_PREFIX
 from gitverify.ir.spelling import source_name
 from gitverify.ir.terms import Term, subterms
 from gitverify.semantics.concrete.translate import STRETCHES, is_library
 
 FAR = 1000
 """The distance of what leads to no edit."""
+_WORD = re.compile(rf'{STRING_PREFIX}([^\s%\\"]{{1,40}})"', re.ASCII)
+"""The key of a literal that could be a keyword."""
 _UNSEEN_CALLEE = 3
 """The distance from the call of a modified function that has not run yet."""
 
@@ -72,6 +76,7 @@ class Aim:
         self._edges: dict[int, int] = {}
         self._stretches: dict[int, int] = {}
         self._is_stale = False
+        self._words: list[bytes] | None = None
         self.widths: set[int] = set()
         """Of the integers that edits convert to."""
         self.guards_differ = False
@@ -128,6 +133,17 @@ class Aim:
         self._refresh()
         return self._edges.get(id(edge), FAR)
 
+    def words(self) -> list[bytes]:
+        """The literals that modified functions hand to calls, those nearest to an edit first."""
+        self._refresh()
+        if self._words is None:
+            edges = (edge for f in self._modified for own in f.edges for edge in own)
+            calls = (edge for edge in edges if isinstance(edge.action, Call))
+            terms = (t for edge in sorted(calls, key=self.of_edge) for t in operands(edge.action))
+            found = (_WORD.fullmatch(term.value) for term in terms if term.op == "object")
+            self._words = list(dict.fromkeys(word[1].encode() for word in found if word))
+        return self._words
+
     def of_run(self, stretches: Collection[int]) -> int:
         self._refresh()
         known = self._stretches
@@ -139,7 +155,7 @@ class Aim:
         if not self._is_stale:
             return
         self._is_stale = False
-        self._stretches, self._edges = {}, {}
+        self._stretches, self._edges, self._words = {}, {}, None
         goals = self._edits - self._passed or self._edits
         entries: dict[str, int] = {}
         for function in reversed(self._modified):

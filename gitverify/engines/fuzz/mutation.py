@@ -58,6 +58,21 @@ class Mutator:
         chosen = [self._pick(keys) for _ in range(random.choice((1, 1, 1, 2, 2, 4)))]
         return case.changing({key: self._other_value(seed, key, keys) for key in chosen})
 
+    def worded(self, case: Case, words: Sequence[bytes]) -> Case | None:
+        """One of its strings made a word that it may be compared with. Earlier are likelier."""
+        starts = [
+            key
+            for key, answer in case.answers.items()
+            if key[0] == "memory" and key[2:] == (0,) and answer.type.size == 1
+        ]
+        if not (starts and words):
+            return None
+        start = self._random.choice(self._random.choice((starts, starts[:2])))
+        word = words[int(self._random.expovariate(0.25)) % len(words)]
+        byte = case.answers[start]._replace(usual=None)
+        spelt = {(*start[:2], at): byte._replace(value=n) for at, n in enumerate(word + b"\0")}
+        return Case(case.answers | spelt, case.steps + _STEPS_A_CHARACTER * len(word))
+
     def aimed(self, case: Case, compared: dict[int, tuple[Any, Any]]) -> Iterator[Case]:
         """For each new value that an answer was compared with, the case with that value."""
         latest = {

@@ -42,6 +42,7 @@ _MENDING_EFFORT = 0.15
 _LARGE_INPUT = 5000
 _BRIEF_EFFORT = 0.05
 """A search this short neither loads the solver nor outlasts its effort."""
+_WORDED_SHARE = 0.2
 _REPAIRS = 6
 _FARTHEST = 40
 _MOST_STEPS = 2_000_000
@@ -298,6 +299,9 @@ class Fuzzer:
         pools = self._seeds, self._seeds[-4:], self._clean_seeds, self._nearest, self._nearest
         seeds = random.choice([pool for pool in pools if pool])
         seed = min(random.choices(seeds, k=2), key=lambda seed: seed.case.steps)
+        if self._located and random.random() < _WORDED_SHARE:
+            worded = self._mutator.worded(seed.case, self._aim.words())
+            return self._affordable(worded or self._mutator.mutant(seed))
         return self._affordable(self._mutator.mutant(seed))
 
     def _large_trials(self) -> Iterator[Trial]:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from gitverify.errors import Unsupported
 from gitverify.ir.concrete import operator
 from gitverify.ir.graph import Function
-from gitverify.ir.program import ASM_PREFIX, INERT_PREFIX, Program, Variable
+from gitverify.ir.program import ASM_PREFIX, INERT_PREFIX, STATEMENT_PREFIX, Program, Variable
 from gitverify.ir.sorts import Sort
 from gitverify.semantics.concrete.case import Abandoned, Target
 from gitverify.semantics.concrete.translate import Site, translate
@@ -51,8 +51,8 @@ class Links(dict[Site, Callee]):
         if isinstance(target, str):
             if target.startswith(INERT_PREFIX):
                 return lambda machine, *_: ()
-            if target.startswith(ASM_PREFIX):
-                raise Unsupported("asm cannot be run", site.edge.file, site.edge.line)
+            if target.startswith(ASM_PREFIX) and not target.startswith(STATEMENT_PREFIX):
+                raise Unsupported("this builtin cannot be run", site.edge.file, site.edge.line)
             if self._is_scripted(target):
                 return self._scripted(site, target)
             if function := self.program.function(target):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from types import FrameType, TracebackType
 from typing import Any, NamedTuple, NoReturn
 
-from gitverify.effort import METER
+from gitverify.effort import METER, enforce_ceiling
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import BYTE, VOID, Array, Leaf, Pointer, Scalar, Signature
 from gitverify.ir.graph import Edge, Fault, Function, Local
@@ -43,6 +43,7 @@ from gitverify.semantics.concrete.translate import EDGES, STRETCHES, Site, evalu
 from gitverify.semantics.contracts import ALWAYS_WRITTEN, Transfer, transfer
 
 VOLATILE_READ, VOLATILE_WRITE = "volatile read", "volatile write"
+VARIADIC_AREA = "%..."
 _COST_OF_A_RUN, _COST_OF_A_STEP, _COST_OF_AN_OBJECT = 7e-5, 1e-6, 2e-5
 _COST_OF_A_SNAPSHOT = 6e-6
 _DEEPEST_CALL = 20_000
@@ -137,6 +138,7 @@ class Machine(Memory):
             self._watched.clear()
             METER.running += _COST_OF_A_RUN + _COST_OF_A_STEP * len(self.path)
             METER.running += _COST_OF_AN_OBJECT * (len(self.blocks) + len(self.events))
+        enforce_ceiling()
 
     def _faulting_edge(self, traceback: TracebackType | None) -> Edge | None:
         edge = None
@@ -259,7 +261,9 @@ class Machine(Memory):
 
     def slots(self, values: Sequence[Any], sorts: Sequence[Sort]) -> int:
         """The further arguments of a variadic function."""
-        area = self.enter((address_of("%..."), Local("...", Array(BYTE, _SLOT_SIZE * len(values)))))
+        area = self.enter(
+            (address_of(VARIADIC_AREA), Local("...", Array(BYTE, _SLOT_SIZE * len(values))))
+        )
         for index, (value, sort) in enumerate(zip(values, sorts, strict=True)):
             ctype = Pointer(VOID) if sort is POINTER else Scalar("", sort, _SLOT_SIZE, _SLOT_SIZE)
             self.store(area + _SLOT_SIZE * index, value, codec(ctype))

@@ -9,6 +9,7 @@ from gitverify.errors import Unsupported
 from gitverify.ir.ctype import Record
 from gitverify.ir.graph import Fault
 from gitverify.ir.problem import Problem, Run, result
+from gitverify.ir.program import ASM_PREFIX
 from gitverify.ir.sorts import POINTER
 from gitverify.semantics.concrete import endings
 from gitverify.semantics.concrete.blame import Blame
@@ -249,6 +250,7 @@ class Interpreter:
             )
         beyond = excess(needed, old, new)
         found = event_differences(old, new)
+        _refuse_assembly(trial.machines, found)
         for machine in (old, new):
             if found and machine.is_cut:
                 del machine.events[(found[0].event or 0) + 1 :]
@@ -326,6 +328,14 @@ def _kept(new: Machine, usual: Machine) -> Difference | None:
         return Difference("lock", target=release)
     lost = lost_blocks(new)
     return Difference("leak", amounts=(0, lost)) if lost and not lost_blocks(usual) else None
+
+
+def _refuse_assembly(machines: Sequence[Machine], differences: Sequence[Difference]) -> None:
+    """Assembly is not understood, so other instructions, or C, may well do the same."""
+    index = differences[0].event if differences else None
+    for event in (e for m in machines if index is not None for e in m.events[index : index + 1]):
+        if str(event.callee).startswith(ASM_PREFIX):
+            raise Unsupported("the versions differ in asm", event.edge.file, event.edge.line)
 
 
 def _hides_a_new_layout(old: Machine, new: Machine) -> bool:

@@ -9,6 +9,7 @@ from gitverify.analysis.effects import Effect, Effects
 from gitverify.analysis.liveness import registers_in, solve_liveness
 from gitverify.analysis.loops import Region, has_constant_condition, nest
 from gitverify.analysis.needs import needed_pointers
+from gitverify.effort import METER
 from gitverify.ir import memory
 from gitverify.ir.graph import ASSERTS_OFF, EXIT, HALT, Call, Function
 from gitverify.ir.problem import Problem, Run
@@ -37,6 +38,7 @@ from gitverify.semantics.symbolic.steps import (
 )
 
 AT_START = var("globals are at their initial values", BOOL)
+_COST_OF_A_NODE = 6e-5
 _MOST_TARGETS = 12
 
 
@@ -47,6 +49,7 @@ class Flow:
         self.run = run
         self.function = flat
         self.objects = objects
+        METER.terms += _COST_OF_A_NODE * len(flat.edges)
         self.root = nest(flat)
 
         def effect(key: str) -> Effect:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from gitverify.effort import METER
 from gitverify.errors import Unsupported
 from gitverify.ir.ctype import BYTE, Array, Pointer, leaves
 from gitverify.ir.graph import (
@@ -39,6 +40,7 @@ from gitverify.ir.terms import FALSE, TRUE, Term, address_of, and_, const, not_,
 
 CUT = 3
 """The node of a flat graph at which recursion was cut off: what happens after it is not known."""
+_COST_OF_A_NODE = 1e-5
 _SLOT = 8
 _MOST_EDGES = 30_000
 
@@ -114,6 +116,7 @@ class _Inliner:
         if len(flat.edges) > _MOST_EDGES:
             raise Unsupported("the change reaches too much code to inline", flat.file, flat.line)
         flat.casts |= function.casts
+        METER.terms += _COST_OF_A_NODE * len(function.edges)
         nodes = [frame.start, finish, HALT, *[flat.new_node() for _ in function.edges[3:]]]
         for source, edges in zip(nodes, function.edges, strict=True):
             for edge in edges:
