@@ -40,6 +40,10 @@ STOPS = {
     "fatal call dropped": (
         "int t[4]; int f(unsigned i) { @ return t[i]; }",
         'if (i > 3) fail("index");', "", "regression"),
+    "trace dropped before a division": (
+        "int f(int a, int b) { @ return a / b; }", "if (a) act(a);", "", "changed"),
+    "assert dropped before a division": (
+        "int f(int a, int b) { @ return a / b; }", "assert(b);", "", "changed"),
     "fault moved ahead of a call": (
         "int f(const int *p) { @ }", 'puts("x"); return *p;',
         'int v = *p; puts("x"); return v;', "changed"),
@@ -232,9 +236,7 @@ def test_the_verdict_on(repo, row):
     shared, old, new, verdict = ROWS[row]
     for text in (old, new):
         repo.commit({"a.c": f"{PRELUDE}{shared.replace('@', text)}\n"})
-    [commit] = repo.report(
-        "HEAD", "--expect=equivalent", f"--budget={3 if verdict == 'unknown' else 10}"
-    )
+    [commit] = repo.report("HEAD", "--expect=equivalent")
     found = next((each for each in commit["functions"] if each["name"] == "f"), {})
     assert found.get("verdict") == verdict, found
     if verdict == "unknown":
@@ -246,7 +248,7 @@ def test_state_that_moves_into_a_header_is_no_longer_shared(repo):
     user = '#include "a.h"\nint use(void) { return next(); }\n'
     repo.commit({"a.h": "int next(void);\n", "a.c": counter, "b.c": user})
     repo.commit({"a.h": f"static inline {counter}", "a.c": None})
-    assert repo.verdicts("HEAD", "--budget=3")["next"] == "unknown"
+    assert repo.verdicts("HEAD")["next"] == "unknown"
 
 
 def test_a_renumbered_enum_is_followed_into_a_callee(repo):
@@ -255,4 +257,4 @@ def test_a_renumbered_enum_is_followed_into_a_callee(repo):
     for names in ("A, B", "B, A"):
         repo.commit({"a.c": f"enum e {{ {names} }}; {rest}"})
     assert repo.verdicts("HEAD") == {"at": "changed"}
-    assert repo.verdicts("HEAD", "--function=f", "--budget=3") == {"f": "unknown"}
+    assert repo.verdicts("HEAD", "--function=f") == {"f": "unknown"}

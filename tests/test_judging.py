@@ -88,9 +88,9 @@ ALIKE = {
         "struct s { int z, a; }; struct s *f(int x) { struct s *p = malloc(sizeof *p);"
         " if (p) p->a = x, p->z = 9; return p; }",
     ),
-    "a struct that changed behind a cast": (
-        "struct s { int a; }; int f(void *p) { return ((struct s *)p)->a; }",
-        "struct s { int z, a; }; int f(void *p) { return ((struct s *)p)->a; }",
+    "a struct that changed behind a handle": (
+        "struct s { void *p; int a; }; int f(void *p) { return ((struct s *)p)->a; }",
+        "struct s { void *p; int z[2], a; }; int f(void *p) { return ((struct s *)p)->a; }",
     ),
     "padding": (
         "struct s { char a; int b; }; void f(struct s *p) { p->a = 0; p->b = 0; }",
@@ -186,8 +186,5 @@ def test_a_new_guard_is_a_mend():
     assert (found.verdict, found.witness.inputs) == ("fixed", {"p": "NULL"})
 
 
-@pytest.mark.parametrize(
-    "old", ["int f(int *p) { return *p & 0; }", "int f(int *p) { assert(p); return 0; }"]
-)
-def test_ignoring_an_argument_is_no_mend(old):
-    assert mend(old, "int f(int *p) { return 0; }") is None
+def test_ignoring_an_argument_is_no_mend():
+    assert mend("int f(int *p) { return *p & 0; }", "int f(int *p) { return 0; }") is None

@@ -59,6 +59,11 @@ class Blame:
 
         The old version asked for the first `vouched` answers.
         """
+        old = trial.machines[_OLD]
+        if old.stop and old.stop.fault is Fault.ASSERT and old.stop.text not in ABORTS:
+            return "old asserted that this input does not occur"
+        if old.met_its_end and not self._calls_for_that_input(trial):
+            return "old faults too, after a call that it also makes on sound inputs"
         answers = trial.case.answers.values()
         if self._problem.is_test and any(a.usual not in (None, a.value) for a in answers):
             return "it is a test, and faults only after a failed allocation or from altered globals"
@@ -80,6 +85,19 @@ class Blame:
     def is_mended(self, trial: Runs, failure: Failure) -> bool:
         """Given that the new version was clean."""
         return failure.fault is not Fault.NULL or self._tested_null(trial, _OLD)
+
+    def _calls_for_that_input(self, trial: Runs) -> bool:
+        """Whether some value makes new fault and old make its last call, as after `if (!n)`."""
+        old, new = trial.machines
+        last = old.events[-1][:2]
+        for key in list(trial.case.answers)[-_MOST_REPAIRS:]:
+            for value in _plain_values(trial.case, key):
+                repaired = trial.case.changing({key: value})
+                other = self._alone(_NEW, repaired)
+                usual = self._alone(_OLD, repaired) if other and _goes_on(new, other) else None
+                if usual and last not in [event[:2] for event in usual.events]:
+                    return True
+        return False
 
     def _callee_with_unmet_need(self, trial: Runs, vouched: int) -> Function | None:
         """The unchanged callee that faulted, if it is for a value that only unchanged code read.
@@ -103,9 +121,7 @@ class Blame:
         for key in reversed(list(case.answers)[vouched:][-_MOST_REPAIRS:]):
             steps = trial.inputs.asked_after[key]
             if steps and self._is_unchanged(STRETCHES[path[steps - 1]].function):
-                ctype, value, _ = case.answers[key]
-                is_pointer = isinstance(ctype, Pointer)
-                yield {key: Ref(case.unused_object()) if is_pointer else int(not value)}
+                yield {key: _plain_values(case, key)[0]}
 
     def _is_unchanged(self, function: Function) -> bool:
         is_entry = function is self._problem.runs[_NEW].function
@@ -152,6 +168,14 @@ class Blame:
             return None
         usual = self._alone(_NEW, case)
         return usual if usual and not usual.failure else None
+
+
+def _plain_values(case: Case, key: Key) -> list[Value]:
+    """Some other than the one that an answer has."""
+    ctype, value, _ = case.answers[key]
+    if isinstance(ctype, Pointer):
+        return [Ref(case.unused_object())]
+    return [number for number in (0, 1) if number != value]
 
 
 def _oddities(trial: Runs, vouched: int) -> list[tuple[str, dict[Key, Value]]]:

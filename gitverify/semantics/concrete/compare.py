@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
+from gitverify.effort import METER
 from gitverify.ir.ctype import BYTE, VOID, CType, Pointer, Record, Scalar, Void, leaves
 from gitverify.ir.graph import Load, Store
 from gitverify.ir.sorts import POINTER
@@ -20,6 +21,7 @@ from gitverify.semantics.concrete.machine import Event, Machine
 
 _MOST_DIFFERENCES = 6
 _LONGEST_ROUTE = 12
+_COST_OF_A_COMPARISON = 3e-5
 DANGLING = "a local after its scope"
 
 
@@ -110,6 +112,7 @@ class Comparison:
     """Of the two runs at their ends, or at one event of each."""
 
     def __init__(self, old: Machine, new: Machine, event: int | None = None) -> None:
+        METER.running += _COST_OF_A_COMPARISON
         self.found: list[Difference] = []
         self._event = event
         self._sides = [_Side(m, None if event is None else m.events[event]) for m in (old, new)]

@@ -65,7 +65,7 @@ def unmade_call(old: Machine, new: Machine) -> int | None:
 def end_at(machine: Machine, index: int) -> None:
     """Take one of its calls not to return."""
     del machine.events[index + 1 :]
-    machine.failure, machine.halted = None, True
+    machine.failure, machine.halted, machine.met_its_end = None, True, True
 
 
 def kept_lock(machine: Machine, usual: Machine) -> str | None:

@@ -100,6 +100,8 @@ class Machine(Memory):
         """The failed assert, or the endless loop, that turned out to be behaviour."""
         self.world = 0
         """Runs in one world get the same results from body-less calls."""
+        self.met_its_end = False
+        """Whether its last call is taken not to return, since it would fault afterwards."""
         self.is_cut = False
         """Whether it was left while it still ran."""
         self.cycle: list[Edge] | None = None
