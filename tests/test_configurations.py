@@ -164,3 +164,31 @@ def test_what_a_missing_header_may_define_is_never_guessed(tmp_path):
     with pytest.raises(Unsupported, match=r"LARGER is not declared.*absent\.h") as caught:
         versions.new.function("f")
     assert caught.value.cause == "setup"
+
+
+def test_a_struct_may_hold_pointers_to_the_types_of_a_missing_header():
+    source = (
+        "#include <absent.h>\nstruct s { Handle *handle; int n; };\n"
+        "int f(void) { struct s v = { 0, 7 }; return v.n; }\n"
+        "int g(struct s *p) { return sizeof *p->handle; }\n"
+        "Handle *h(struct s *p) { return p->handle + 1; }\n"
+    )
+    subject = program({"a.c": source})
+    assert run(subject, "f") == 7
+    for name in "gh":
+        with pytest.raises(Unsupported, match=r"absent\.h"):
+            subject.function(name)
+
+
+@pytest.mark.parametrize(
+    ("headers", "label"),
+    [
+        ({"my_conf.h": "#define TIMERS 0 /* off */"}, "-DTIMERS"),
+        ({"my_conf.h": "#ifdef FULL\n#define TIMERS 1\n#endif"}, "-DFULL"),
+        ({"a/my_conf.h": "#define TIMERS 0", "b/my_conf.h": "#define TIMERS 1"}, "-Ib"),
+    ],
+)
+def test_an_option_header_gives_way(tmp_path, headers, label):
+    top = '#include "my_conf.h"'
+    old, new = ({"a.c": GUARDED.format(top, "#if TIMERS", n, "#endif")} for n in (1, 2))
+    assert [name for name, _ in versions_of(old | headers, new, tmp_path).variants()] == [label]

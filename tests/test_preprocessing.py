@@ -7,6 +7,7 @@ import shutil
 import pytest
 from projects import codebase_of
 
+from gitverify.build.directives import source_file
 from gitverify.build.toolchain import Toolchain
 from gitverify.c.split import split
 from gitverify.c.tokens import tokenize
@@ -239,3 +240,41 @@ def test_names_bind_as_a_linker_would_bind_them(tmp_path):
     with pytest.raises(Unsupported, match=r"broken may be defined in lib/d\.c"):
         bound("broken")
     assert codebase.locate(near.key("s")) == (near, near.functions["s"])
+
+
+def test_an_unclosed_quote_opens_no_comment():
+    source = "#if 0\nDon't build src/*.c\n#endif\nint n = {};\n/* */"
+    assert not source_file(source.format(1).encode()).reads_like(
+        source_file(source.format(2).encode())
+    )
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "#ifndef API_H\n#error include api.h first\n#endif\n#ifndef API_H\n#define API_H\n#endif",
+        "#ifndef LOCK\n#error define LOCK\n#endif\nvoid f(void) { LOCK(); }",
+    ],
+)
+def test_a_guard_or_a_called_macro_is_never_assumed(tmp_path, header):
+    with pytest.raises(Unsupported, match="#error") as caught:
+        codebase_of({"a.c": header}, tmp_path).unit("a.c")
+    assert caught.value.cause == "setup"
+
+
+def test_twin_headers_are_tried_in_turn(tmp_path):
+    files = {"a.c": '#include "port.h"\nint f(void) { return PORT; }'}
+    files |= {"a/port.h": "#error not this chip", "b/port.h": "#define PORT 2"}
+    assert body(codebase_of(files, tmp_path).unit("a.c")) == "return 2 ;"
+
+
+def test_a_unit_reads_alike_whatever_was_read_before(tmp_path):
+    files = {
+        "Makefile": "CFLAGS = -Iuapi\nall: a.o b.o\n",
+        "uapi/linux/errno.h": "#define EDOM 99\n",
+        "a.c": "#include <errno.h>\nint f(void) { return EDOM; }",
+        "b.c": "#include <linux/errno.h>\n",
+    }
+    warm = codebase_of(files, tmp_path / "warm")
+    warm.unit("b.c")
+    assert body(warm.unit("a.c")) == body(codebase_of(files, tmp_path / "cold").unit("a.c"))

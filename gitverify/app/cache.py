@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -109,6 +110,15 @@ class Cache:
             draft = file.with_suffix(f".{os.getpid()}")
             draft.write_bytes(_seal(key, body) + b"\n" + body)
             draft.replace(file)
+
+    def build_folder(self) -> Path:
+        """For what this version of the tool learns about the project's build."""
+        own = self._folder / "builds" / host.tool_digest()[:12]
+        with suppress(OSError):
+            for other in set(own.parent.iterdir()) - {own}:
+                shutil.rmtree(other)
+            self._make_room(own, 0)
+        return own
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{int(key, 16) % _SHELVES:02}" / key

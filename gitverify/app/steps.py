@@ -36,7 +36,8 @@ class Step:
     def verify(self, jobs: int, progress: Progress, spent: float = 0) -> Judgement:
         """The budget starts now."""
         assert self.task
-        task = self.task._replace(request=self.request._replace(jobs=jobs))
+        builds = self._place[0].build_folder() if self._place else None
+        task = self.task._replace(request=self.request._replace(jobs=jobs, build_cache=builds))
         deadline = Deadline(self.request.budget - spent)
         if self._compiler:
             return task.judge_with_basis(self._compiler, deadline, progress)

@@ -66,7 +66,7 @@ class Inputs:
         found = [each for each in found if each.path not in self._avoided and each.path != includer]
         if found:
             # Twin headers come in sets, such as those of one port.
-            alike = (each for each in found if _folder(each, include) in self._guessed_folders)
+            alike = (each for each in found if _folder(each, include.name) in self._guessed_folders)
             chosen = next(alike, found[0])
             if chosen.content is None and sum(each.content is None for each in found) > 1:
                 self.twins.append(chosen.path)
@@ -84,7 +84,7 @@ class Inputs:
     def _place(self, include: Include, stand_in: StandIn) -> None:
         self.stand_ins[include.name, include.quoted] = stand_in
         if stand_in.content is None:
-            self._guessed_folders.append(_folder(stand_in, include))
+            self._guessed_folders.append(_folder(stand_in, include.name))
             self.add([stand_in.path])
         else:
             file = self.made[stand_in.path] = source_file(stand_in.content)
@@ -93,9 +93,10 @@ class Inputs:
             for each in node.others:
                 self._settle(each, stand_in.path)
 
-    @property
-    def guessed_folders(self) -> list[str]:
-        return list(dict.fromkeys(self._guessed_folders))
+    def guessed_folders(self, read: Collection[str]) -> list[str]:
+        """Those in which a header was found that the compiler went on to read."""
+        found = ((name, each) for (name, _), each in self.stand_ins.items() if each.content is None)
+        return [*dict.fromkeys(_folder(each, name) for name, each in found if each.path in read)]
 
 
 def stays_inside(name: str, includer: str) -> bool:
@@ -103,5 +104,5 @@ def stays_inside(name: str, includer: str) -> bool:
     return is_inside(posixpath.normpath(posixpath.join(posixpath.dirname(includer), name)))
 
 
-def _folder(stand_in: StandIn, include: Include) -> str:
-    return stand_in.path.removesuffix(posixpath.normpath(include.name)).rstrip("/") or "."
+def _folder(stand_in: StandIn, name: str) -> str:
+    return stand_in.path.removesuffix(posixpath.normpath(name)).rstrip("/") or "."

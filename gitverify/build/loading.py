@@ -64,7 +64,7 @@ class Loading:
                 output = self._mend(output)
             else:
                 break
-        if stubs := _stubs(output):
+        if stubs := stubs_of(output):
             output = output._replace(text=with_opaque_types(output.text, f"{STUBS}/{stubs[0]}"))
         return output, self._remarks(output)
 
@@ -74,6 +74,11 @@ class Loading:
         if choices := " ".join(map("=".join, self._recipe.choices)):
             remarks.append(f"{self._recipe.origin} compiles {self._path} only with {choices}")
         return list(filter(None, dict.fromkeys(remarks)))
+
+    @property
+    def assumed(self) -> list[str]:
+        """The macros that had to be defined, as the settings spell them."""
+        return [_setting(flag) for flag in self._assumed if flag.startswith("-D")]
 
     def abandon(self) -> None:
         self._run.abandon()
@@ -98,7 +103,7 @@ class Loading:
         return Run(self._toolchain, stage, self.inputs, [*self._flags, *chosen])
 
     def _refuse_other_systems(self, output: Output) -> None:
-        if foreign := next(filter(belongs_to_a_system, _stubs(output)), None):
+        if foreign := next(filter(belongs_to_a_system, stubs_of(output)), None):
             reason = f"it needs <{foreign}>, which is a header of another system"
         elif self._recipe.platform and (
             errors := output.errors or self._toolchain.errors_in(output.text)
@@ -192,7 +197,7 @@ class Loading:
         return not any(name in file.code and misuse.search(file.code) for file in files)
 
 
-def _stubs(output: Output) -> list[str]:
+def stubs_of(output: Output) -> list[str]:
     return sorted(path.partition("/")[2] for path in output.files if path.startswith(STUBS))
 
 

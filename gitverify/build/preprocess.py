@@ -33,11 +33,13 @@ _PROBES = "__gitverify_probes"
 _OUTSIDE = "it includes a file from outside the project and the include paths"
 _DEVICE = re.compile(r"(?:^|\.\.)/+(?:dev|proc)/")
 _FIXED = (
-    *("-UNDEBUG", "-U_FORTIFY_SOURCE", "-D__NO_CTYPE", "-D__NO_INLINE__"),
+    *("-UNDEBUG", "-D_FORTIFY_SOURCE=0", "-D__NO_CTYPE", "-D__NO_INLINE__"),
     *('-D__FILE__="file"', '-D__BASE_FILE__="file"', '-D__FILE_NAME__="file"'),
     *('-D__DATE__="Jan  1 1970"', '-D__TIME__="00:00:00"'),
     '-D__TIMESTAMP__="Thu Jan  1 00:00:00 1970"',
 )
+_APPLE_HELPER = re.compile(r"^inline __attribute__ \(\(__always_inline__\)\) \w+ __inline_", re.M)
+"""`isnan` and its kin call these. No library has them, so they are as good as static."""
 _ENTERED = re.compile(r'\n# 1 "(.*)" 1')
 
 
@@ -100,6 +102,8 @@ class Run:
         taken = frozenset(re.findall(r"taken(\w+)", probes))
         # Units that read alike are indexed once, so the copy's name must not show.
         text = text.replace(f".{self._result.name}.c", ".unit.c")
+        if "__APPLE__" in self._toolchain.macros:
+            text = _APPLE_HELPER.sub(r"static \g<0>", text)
         return Output(text, frozenset({self._path, *files}), taken, errors)
 
     def abandon(self) -> None:

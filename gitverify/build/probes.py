@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gitverify.build.directives import source_file
 from gitverify.build.search import first_in
@@ -33,14 +33,22 @@ _ARRAY_SIZE = re.compile(r"char ?\(\*\)\[(\d+)\]")
 _USUAL_HEADERS = "stdio stddef stdlib string inttypes stdint strings sys/types sys/stat unistd"
 
 
+class Answers(NamedTuple):
+    errors: dict[str, str]
+    """For each program its first error, or nothing."""
+    links: dict[str, bool]
+    headers: dict[str, bool]
+
+
 class Probes:
-    def __init__(self, toolchain: Toolchain, cache: Path | None) -> None:
+    def __init__(
+        self, toolchain: Toolchain, cache: Path | None, answers: Answers | None = None
+    ) -> None:
         """Without a folder for the answers, none is sought: every test passes."""
         self._toolchain = toolchain
         self._cache = cache
-        self._errors: dict[str, str] = {}
-        """For each program its first error, or nothing."""
-        self._links: dict[str, bool] = {}
+        self.answers = answers or Answers({}, {}, {})
+        self._errors, self._links, self._headers = self.answers
         self._open_programs: dict[str, None] = {}
         self._open_functions: dict[str, None] = {}
         self._hope = True
@@ -55,12 +63,6 @@ class Probes:
         self._hope = False
         return evaluate(self)
 
-    def resumed(self) -> Probes:
-        """With the answers so far, for another configuration of the same build."""
-        other = Probes(self._toolchain, self._cache)
-        other._errors, other._links = dict(self._errors), dict(self._links)
-        return other
-
     @property
     def version(self) -> str:
         family = "clang" if "__clang__" in self._toolchain.macros else "gcc"
@@ -72,7 +74,7 @@ class Probes:
         return self._toolchain.macros.get("__SIZEOF_POINTER__", "8")
 
     def has_header(self, name: str) -> bool:
-        return first_in(self._toolchain.folders, name) is not None
+        return self._headers.setdefault(name, first_in(self._toolchain.folders, name) is not None)
 
     def has_package(self, name: str) -> bool:
         """Goes by the headers that a package of this name would install."""
@@ -159,7 +161,7 @@ class Probes:
                 return f"#include <{named[1]}>"
             if match[1] in _PLAIN_DIRECTIVES:
                 return match[0]
-            return "" if match[1] in ("pragma", "warning", "") else "#error"
+            return "" if match[1] in ("pragma", "warning", "") else "#error refused"
 
         code = source_file(os.fsencode(program)).code.replace("\0", "").replace("??/", "")
         code = _DIRECTIVE.sub(directive, code.replace("\\\n", "\n"))
@@ -170,7 +172,7 @@ class Probes:
             or "/*" in code
             or ("if" not in "".join(words) and code.count("{") != code.count("}"))
         ):
-            code = "#error"
+            code = "#error refused"
         own = sorted({"main", *_DEFINED_FUNCTION.findall(code)} - {"if", "while", "switch"})
         defined = re.findall(r"^\s*#\s*define\s+(\w+)", code, re.MULTILINE)
         return "".join(
@@ -185,10 +187,8 @@ class Probes:
         """What the compiler says of each source. A batch is kept whole: its tests may interact."""
         assert self._cache
         toolchain = self._toolchain
-        stamps = [os.stat(folder).st_mtime_ns for folder in toolchain.folders]
-        system = toolchain.command, sorted(toolchain.macros.items()), stamps
-        names = [blake2b(ascii((system, job)).encode(), digest_size=12).hexdigest() for job in jobs]
-        places = [self._cache / "probes" / name for name in names]
+        names = [name_on_this_system(job, toolchain) for job in jobs]
+        places = [self._cache / name for name in names]
         with tempfile.TemporaryDirectory(prefix="gitverify-") as work:
             running = {}
             for name, place, (source, flags) in zip(names, places, jobs, strict=True):
@@ -205,6 +205,22 @@ class Probes:
         ]
 
 
+def name_on_this_system(question: object, toolchain: Toolchain) -> str:
+    """It changes when the compiler does, or when a package adds or replaces headers."""
+    stamps = [os.stat(folder).st_mtime_ns for folder in toolchain.folders]
+    system = toolchain.command, sorted(toolchain.macros.items()), stamps
+    return blake2b(ascii((system, question)).encode(), digest_size=12).hexdigest()
+
+
+def keep(place: Path, content: bytes) -> None:
+    """Does nothing where it cannot write."""
+    with suppress(OSError):
+        place.parent.mkdir(parents=True, exist_ok=True)
+        draft = place.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(content)
+        draft.replace(place)
+
+
 def including(headers: Iterable[str]) -> str:
     return "".join(f"#include <{name}>\n" for name in headers)
 
@@ -212,9 +228,5 @@ def including(headers: Iterable[str]) -> str:
 def _kept(place: Path, process: subprocess.Popen[bytes]) -> bytes:
     log = process.communicate()[1]
     if process.returncode in (0, 1):
-        with suppress(OSError):
-            place.parent.mkdir(parents=True, exist_ok=True)
-            draft = place.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(log)
-            draft.replace(place)
+        keep(place, log)
     return log

@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitverify.build.flags import Options, parse
 from gitverify.build.layout import Layout, is_inside
-from gitverify.build.reader import Choices, Command, Evaluations, place
+from gitverify.build.reader import Choices, Command, place
 from gitverify.build.shell.interpreter import Shell
 from gitverify.build.systems.configured import Configured, ways_to_list
+from gitverify.build.systems.evaluations import Evaluations
 from gitverify.build.systems.make import Make
 from gitverify.build.systems.make_variables import Variable
 from gitverify.build.systems.makefile import configured_variables
@@ -188,8 +189,7 @@ class Project:
         module = import_module(f"gitverify.build.systems.{_CONFIGURERS[posixpath.basename(path)]}")
         # Automake's conditionals are chosen in the makefile.
         chosen = () if module.__name__.endswith("autoconf") else choices
-        configured: Configured = self._evaluations.configured(path, chosen, module.configure)
-        return configured
+        return self._evaluations.configured(path, chosen, module.configure)
 
     def _substitutions(self, template: str) -> dict[str, Variable]:
         configured = self._configured(template, ())

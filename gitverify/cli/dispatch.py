@@ -26,6 +26,7 @@ _MODULES = {
     "check": "check",
     "completion": "completion",
     "demo": "demo",
+    "doctor": "doctor",
     "explain": "explain",
     "hook": "hook",
     "init": "init",

@@ -55,22 +55,27 @@ def init(cc: options.Compiler = None) -> None:
     print(f"Wrote {FILE_NAME}. Uncomment what you need, and commit it.")
 
 
+def setting(key: str, value: list[str] | str) -> str:
+    return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+
+
 def _comment(line: str) -> str:
     """A file's name may hold a line break, which would end the comment."""
     return line and "# " + "".join(each if each.isprintable() else "?" for each in line)
 
 
 def _lines(guesses: Guesses) -> Iterator[str]:
-    def setting(key: str, value: list[str] | str) -> str:
-        return f"{key} = {json.dumps(value, ensure_ascii=False)}"
-
     yield from ("Settings for `git verify`. All are optional.", "")
     if guesses.remarks:
         yield "When the sources were read:"
         yield from (*(f"- {remark}" for remark in guesses.remarks[:_MOST_REMARKS]), "")
     found = "These were guessed." if guesses.include else "None was needed."
     yield from (f"Folders to search for headers. {found}", setting("include", guesses.include), "")
-    yield from ("Macros that the build defines, as NAME or NAME=VALUE.", setting("define", []), "")
+    yield from (
+        "Macros that the build defines, as NAME or NAME=VALUE.",
+        setting("define", guesses.define),
+        "",
+    )
     yield from ("Files whose functions get no verdict.", setting("exclude", guesses.exclude), "")
     yield 'Signed overflow is a fault ("c"), wraps ("wrap") or cannot happen ("unbounded").'
     yield setting("integers", "c")

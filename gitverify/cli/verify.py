@@ -44,6 +44,7 @@ def verify(
     git verify linearize FILE      linear forms of the nonlinear guards
     git verify hook install        verify each commit and push
     git verify notes push|fetch    share the stored verdicts
+    git verify doctor              see which files can be read, and why not
     git verify init                write a settings file
     git verify demo                see each verdict in a small repository
 

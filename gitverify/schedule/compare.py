@@ -63,7 +63,8 @@ def unexamined(change: Change, request: Request, stop: Stopped) -> list[Function
 
 def codebases_of(change: Change, request: Request, scratch: Path) -> list[Codebase]:
     """Old and new, with the compiler started on what will be asked first."""
-    builds = builds_of(change, Toolchain(request.compiler), request.settings, scratch)
+    toolchain = Toolchain(request.compiler)
+    builds = builds_of(change, toolchain, request.settings, scratch, request.build_cache)
     codebases = [*map(Codebase, builds)]
     sources = [file for file in change.files if (file.new or "").endswith(".c")]
     for side, codebase in enumerate(codebases):

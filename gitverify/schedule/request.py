@@ -29,6 +29,8 @@ class Request(NamedTuple):
     verifier: str = "auto"
     repro: Path | None = None
     cache: bool = True
+    build_cache: Path | None = None
+    """Where what was learnt about the build is kept. It never changes a verdict."""
     insists: bool = False
     """Whether to spend all the effort: equivalence was claimed, or one function asked for."""
     explains: bool = False

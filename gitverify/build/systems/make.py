@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from gitverify.build.flags import split_command
 from gitverify.build.layout import closeness
-from gitverify.build.reader import Choices, Command, Evaluations, Overrun
+from gitverify.build.reader import Choices, Command, Overrun
 from gitverify.build.shell.interpreter import Shell
 from gitverify.build.systems.configured import ways_to_list
+from gitverify.build.systems.evaluations import Evaluations
 from gitverify.build.systems.make_text import stem
 from gitverify.build.systems.make_variables import Variable, Variables
 from gitverify.build.systems.makefile import Makefile, Rule

@@ -62,7 +62,7 @@ _SYNONYMS = _table("""
 """)
 _C23_SYNONYMS = _SYNONYMS | _table("""
     bool _Bool  alignas _Alignas  alignof _Alignof  static_assert _Static_assert  constexpr const
-    thread_local _Thread_local  true 1  false 0  nullptr __builtin_nullptr
+    thread_local _Thread_local  true __true  false __false  nullptr __builtin_nullptr
 """)
 _KINDS = _table("""
     ... ELLIPSIS  <<= LSHIFTEQUAL  >>= RSHIFTEQUAL  ++ PLUSPLUS  -- MINUSMINUS  -> ARROW  && LAND
@@ -87,6 +87,7 @@ _BEFORE_AN_OPERAND = frozenset({"=", "(", ",", "{", "?", ":", "-", "*", "return"
 _REWRITTEN = frozenset(
     {"__attribute__", "__attribute", "[", "?", "...", "&&", "goto", "__label__", *ASM_WORDS}
     | {"static", "register", "extern", "__builtin_types_compatible_p", *_DROPPED}
+    | {"__true", "__false"}
 )
 
 
@@ -105,6 +106,8 @@ class _Rewriter:
         self.words = [synonyms.get(token.text, token.text) for token in tokens] + ["", ""]
         self.output: list[c_lexer.Token] = []
         self.place = tokens[0]
+        for token in (each for each in tokens if is_c23 and each.text.startswith('u8"')):
+            raise Unsupported("a u8 string, whose type C23 changed", token.file, token.line)
 
     def made(self, word: str, kind: str = "") -> c_lexer.Token:
         return c_lexer.Token(kind or _kind(word), word, self.place.line, 0, self.place.file)
@@ -144,6 +147,8 @@ class _Rewriter:
                 return index + 2
             case "static" | "register" | "extern" if words[index + 2] in (";", ",", "="):
                 self.put(word, "int")
+            case "__true" | "__false":
+                self.put("(", "(", "_Bool", ")", str(int(word == "__true")), ")")
             case "__label__":
                 return words.index(";", index) + 1
             case "goto" if after == "*":
