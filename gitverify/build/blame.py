@@ -32,7 +32,7 @@ def blamed(
         said = [each for each in complaints(unit, toolchain) if (each.file, each.line) == place]
         if not said:
             return error
-        reason = f"the compiler refuses it too: {said[0].reason}"
+        reason = f"{reason}; the compiler refuses it too: {said[0].reason}"
     elif not undeclared:
         return error
     macro = (undeclared and undeclared[1]) or "NAME"

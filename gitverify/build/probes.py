@@ -35,7 +35,7 @@ _USUAL_HEADERS = "stdio stddef stdlib string inttypes stdint strings sys/types s
 
 class Answers(NamedTuple):
     errors: dict[str, str]
-    """For each program its first error, or nothing."""
+    """For each program its errors."""
     links: dict[str, bool]
     headers: dict[str, bool]
 
@@ -143,14 +143,14 @@ class Probes:
         missing = set(re.findall(r"(?:[`']|symbol: |\"_)(\w+)", unlinked))
         is_linker_working = "undefined" in unlinked.lower() or "error" not in unlinked
         self._links |= {name: is_linker_working and name not in missing for name in names}
+        # Only the first call of an undeclared function is reported, unless its name is poisoned.
+        implicit = sorted(set(_IMPLICIT.findall(said)))
+        if shared := [name for name in implicit if sum(name in each for each in programs) > 1]:
+            said += self._logs([(f"#pragma GCC poison {' '.join(shared)}\n{batch}", checks)])[0]
         self._errors |= dict.fromkeys(programs, "")
-        for number, message in reversed(_ERROR.findall(said)):
-            if not _CLASH.search(message):
-                self._errors.update(dict.fromkeys(programs[int(number) :][:1], message))
-        # Only the first call of an undeclared function is reported.
-        for name in dict.fromkeys(_IMPLICIT.findall(said)):
-            callers = (p for p in programs if "#if" not in p and re.search(rf"\b{name}\s*\(", p))
-            self._errors |= dict.fromkeys(callers, f"{name} is not declared")
+        for number, message in _ERROR.findall(said):
+            for program in programs[int(number) :][:1] if not _CLASH.search(message) else ():
+                self._errors[program] += f"{message}\n"
 
     def _isolated(self, program: str, number: int) -> str:
         """The test in a form that reads only the system's headers, and leaves the next alone."""

@@ -124,7 +124,7 @@ class Shell(Tools):
         for count, word in enumerate(words):
             if not (assignment := _ASSIGNMENT.fullmatch(word)):
                 fields = self._fields(words[count:])
-                return self._call(*fields) if fields else 0
+                return self._call(*fields) if fields else self._words.status
             self._set(assignment[1], self._words.text(assignment[2]))
         return self._words.status if any("`" in word or "$(" in word for word in words) else 0
 
