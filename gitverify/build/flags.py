@@ -86,7 +86,7 @@ def parse(words: Iterable[str], locate: Callable[[str, bool], str | None]) -> Op
             # The driver hands `-D@x` on as `-D @x`, which reads more flags from the file x.
             found["macros" if _MACRO.fullmatch(operand) else "unknown"].append(flag + operand)
         elif flag in _FOLDER_KINDS or flag in ("-include", "-imacros"):
-            if (place := locate(operand, flag not in _FOLDER_KINDS)) is not None:
+            if "\0" not in operand and (place := locate(operand, flag not in _FOLDER_KINDS)):
                 found[_FOLDER_KINDS.get(flag, flag)].append(place)
             else:
                 found["unknown"].append(f"{flag} {operand}")

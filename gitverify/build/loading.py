@@ -190,7 +190,7 @@ class Loading:
     def _may_be_guessed(self, flag: str) -> bool:
         """Not an include guard, a macro that is called, or one that has been set already."""
         name = _macro(flag)
-        if name in map(_macro, (*self._switches, *self._assumed)):
+        if name in map(_macro, (*self._recipe.options.macros, *self._assumed)):
             return False
         misuse = re.compile(rf"\b{name}(?:\s*\(|\s*\n\s*#\s*define\s+{name}[ \t]*\n)")
         files = self.inputs.files.values()

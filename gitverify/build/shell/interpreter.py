@@ -211,6 +211,8 @@ class Shell(Tools):
         sources = [word for word in words if word.endswith(".c")]
         macros = [word for word in words if word.startswith("-D")]
         program = self._input(sources, given)
+        for header in self.reader.headers():  # It is being written, and is out of a test's reach.
+            program = program.replace(f'#include "{posixpath.basename(header)}"', "")
         if not probes.compiles(program, macros):
             return Result(status=1)
         if "-o" in words[:-1]:
