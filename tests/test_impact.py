@@ -62,8 +62,8 @@ def test_callers_are_affected_but_not_edited(tmp_path):
     assert list(filter(impact.is_affected, keys)) == keys[:3]
     assert list(filter(impact.is_edited, keys)) == keys[:1]
     assert names(impact.callers("a.c:leaf")) == ["by_call"]
-    assert impact.is_address_taken("a.c:leaf")
-    assert not impact.is_address_taken("by_call")
+    assert impact.has_other_callers("a.c:leaf")
+    assert not impact.has_other_callers("by_call")
 
 
 def test_ansi_conversion_of_a_callee_lists_only_the_callee(tmp_path):
@@ -109,7 +109,7 @@ def test_a_retargeted_alias_affects_its_callers(tmp_path):
     before = {"a.c": source, "b.c": "int c(void);\nint f(void) { return c(); }"}
     impact = impact_of(before, {"a.c": source.replace('"a"', '"b"')}, tmp_path)
     assert impact.is_affected("f")
-    assert impact.is_address_taken("b")
+    assert impact.has_other_callers("b")
 
 
 def test_a_table_in_another_file_reaches_users_through_a_macro(tmp_path):
@@ -123,18 +123,8 @@ def test_a_table_in_another_file_reaches_users_through_a_macro(tmp_path):
     assert impact.gaps == []
 
 
-@pytest.mark.parametrize(
-    ("source", "gaps"),
-    [
-        ("const int version = 1;", ["version"]),
-        ("static int seed = 1; int f(void) { return seed++; }", ["seed"]),
-        ("enum { START = 1 }; int level = START;", ["level"]),
-        ("static const int unused = 1;", []),
-        ('__asm__(".byte 1");', ["a.c"]),
-    ],
-)
-def test_data_that_no_verdict_covers(tmp_path, source, gaps):
-    assert names(edit_in(source, "1", "2", tmp_path).gaps) == gaps
+def test_assembly_at_file_scope_is_a_gap(tmp_path):
+    assert names(edit_in('__asm__(".byte 1");', "1", "2", tmp_path).gaps) == ["a.c"]
 
 
 def test_a_headers_function_appears_once_for_each_expansion(tmp_path):

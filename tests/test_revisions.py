@@ -93,7 +93,8 @@ def test_odd_names_submodules_modes_and_folders_that_become_files(repo):
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{first},vendor")
     repo.commit({"x": "file", latin: "1", 'é "q"\n.c': "2"})
     change = change_of(repo)
-    assert set(change.files) == {(None, "x"), ("x/y.c", None), (None, latin), (None, 'é "q"\n.c')}
+    files = {(None, "x"), ("x/y.c", None), (None, latin), (None, 'é "q"\n.c')}
+    assert set(change.files) == {*files, ("vendor/", "vendor/")}
     assert change.new.read(latin) == b"1"
     assert change.new.read("vendor") is change.new.read("x/y.c") is None
     repo.write({latin: "3"})

@@ -9,7 +9,7 @@ from posixpath import basename
 from gitverify.errors import UsageError
 from gitverify.git.trees import Snapshot, StoredTree
 from gitverify.limits import MOST_LOADED_MEGABYTES
-from gitverify.sources import cannot_be_c, is_c
+from gitverify.sources import cannot_be_c, is_c, is_submodule
 from gitverify.tree import FileChange
 
 _RENAME_SIMILARITY = 0.5
@@ -17,10 +17,12 @@ _RENAME_SIMILARITY = 0.5
 
 def changed_files(old: Snapshot, new: Snapshot, candidates: Iterable[str]) -> list[FileChange]:
     paths = set(candidates)
+    submodules = [*filter(is_submodule, paths)]
+    paths.difference_update(submodules)
     # Only included files need their other names, and finding those walks the whole tree.
     if any(not path.endswith(".c") and not cannot_be_c(path) for path in paths):
         paths |= {*_other_names(old, paths), *_other_names(new, paths)}
-    files, deleted, added = [], [], []
+    files, deleted, added = [FileChange(path, path) for path in submodules], [], []
     for path in sorted(paths):
         before, after = _contents(old, new, path)
         if before == after:

@@ -157,10 +157,13 @@ class Repository:
         tree = self._object(id)
         if not isinstance(tree, pygit2.Tree):
             raise UsageError(f"object {str(id)[:12]} should be a folder and is not; run `git fsck`")
+        # A final slash keeps a submodule from being taken for a file.
         return {
-            os.fsdecode(entry.raw_name or b""): (entry.filemode, entry.id)
+            os.fsdecode(entry.raw_name or b"") + "/" * (entry.filemode == SUBMODULE_MODE): (
+                entry.filemode,
+                entry.id,
+            )
             for entry in tree
-            if entry.filemode != SUBMODULE_MODE
         }
 
     def _object(self, id: pygit2.Oid) -> pygit2.Object:

@@ -41,7 +41,7 @@ def work_tree(repository: Repository) -> Revision:
         "-z",
         "--untracked-files=no",
         "--no-renames",
-        "--ignore-submodules=all",
+        "--ignore-submodules=dirty",
     )
     # `git rm --cached` leaves a file on disk that is no longer part of the project.
     patches = {
@@ -49,7 +49,8 @@ def work_tree(repository: Repository) -> Revision:
     }
     base = head(repository)
     old = _tree(repository, base)
-    change = _change(old, PatchedTree(old, patches), patches, disk)
+    paths = [path + "/" * (old.has_submodule(path) or disk.has_submodule(path)) for path in patches]
+    change = _change(old, PatchedTree(old, patches), paths, disk)
     return Revision(change, base.id if base else None, None, "work tree")
 
 

@@ -14,6 +14,7 @@ import pygit2
 from gitverify.errors import UsageError
 from gitverify.git.repository import FOLDER_MODE, LINK_MODE, Listing, Repository
 from gitverify.limits import MOST_TREE_ENTRIES
+from gitverify.sources import is_submodule
 from gitverify.tree import Stored, blobs_of, held
 
 _MOST_LINKS = 40
@@ -83,7 +84,7 @@ class StoredTree(Snapshot):
         """Of the regular files that have been listed."""
 
     def entries(self) -> Iterator[tuple[str, bool]]:
-        return self._differences(None)
+        return (entry for entry in self._differences(None) if not is_submodule(entry[0]))
 
     def link(self, path: str) -> str | None:
         mode, id = self._find(path)
@@ -112,6 +113,10 @@ class StoredTree(Snapshot):
         """What `read` would give, without reading it."""
         mode, id = self._find(self.resolve(path) or "")
         return None if mode == FOLDER_MODE else id
+
+    def has_submodule(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return posixpath.join(folder, f"{name}/") in self._children(folder)
 
     def size(self, path: str) -> int:
         id = self.blob_id(path)
@@ -188,6 +193,9 @@ class FolderTree(Snapshot):
                     folders.append(f"{folder}{entry.name}/")
                 else:
                     yield folder + entry.name, entry.is_symlink()
+
+    def has_submodule(self, path: str) -> bool:
+        return os.path.lexists(self._root / path / ".git")
 
     def link(self, path: str) -> str | None:
         place = self._root / path

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from typing import NamedTuple
 
 from gitverify.c.declaration import Declaration
@@ -19,6 +20,9 @@ class Symbol(NamedTuple):
     @property
     def key(self) -> str:
         return self.unit.key(self.name)
+
+
+Partners = tuple[Symbol | None, Symbol | None]
 
 
 class Edit(NamedTuple):
@@ -47,6 +51,14 @@ class Gap(NamedTuple):
     reason: str
     remedy: str = ""
     cause: Cause = Cause.UNSUPPORTED
+    users: tuple[str, ...] = ()
+    """Functions that the same edit reaches. A finding on one of them reports it already."""
+    needs_a_claim: bool = False
+    """Whether only code outside the repository could tell."""
+
+
+def file_gap(path: str, reason: str, remedy: str, cause: Cause = Cause.UNSUPPORTED) -> Gap:
+    return Gap(path, 1, posixpath.basename(path.rstrip("/")), reason, remedy, cause)
 
 
 def edit_of(old: Symbol | None, new: Symbol | None) -> Edit:

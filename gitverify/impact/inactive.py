@@ -56,7 +56,7 @@ def skipped_around(file: SourceFile, line: int, taken: Container[str]) -> list[B
 
 
 def hidden_edits(old: Version, new: Version) -> list[HiddenEdit]:
-    hidden = [_hidden_lines(version) for version in (old, new)]
+    hidden = [hidden_lines(version) for version in (old, new)]
     lines = _edited_lines(old.file, new.file, *hidden) if any(hidden) else ()
     return [HiddenEdit((old, new)[side], line, hidden[side][line]) for side, line in lines]
 
@@ -104,7 +104,7 @@ def _gap(path: str, name: str, edit: HiddenEdit) -> Gap:
     return Gap(path, line, name, reason, remedy, Cause.INACTIVE)
 
 
-def _hidden_lines(version: Version) -> dict[int, Branch]:
+def hidden_lines(version: Version) -> dict[int, Branch]:
     """The lines that some other configuration compiles, each with its outermost skipped branch."""
     skipped = [branch for branch in version.file.branches if branch.probe not in version.taken]
     hidden = {line: branch for branch in skipped for line in range(branch.start, branch.end)}

@@ -34,12 +34,6 @@ class Layouts:
         self.real: Sequence[SourceProgram] = before, after
         self.preferred: Sequence[SourceProgram] = self._merged or self.real
         self._obstacles: dict[tuple[str, ...], Unsupported | None] = {}
-        if self._merged:
-            impact.starts_alike = self._starts_alike
-
-    def _starts_alike(self, key: str) -> bool:
-        old, new = (program.variable(key) for program in self._merged)
-        return bool(old and new and old.image == new.image)
 
     def obstacle(self, *keys: str) -> Unsupported | None:
         """Why a function needs the real layouts. Should this miss a reason, lowering raises it."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 
-from gitverify.c.tokens import WORD
+from gitverify.c.attributes import pragmas_in
 from gitverify.effort import Effort
 from gitverify.program.index import Index, Mention
 from gitverify.program.outline import Item
@@ -14,6 +14,10 @@ from gitverify.program.outline import Item
 Place = tuple[str, str]
 """A file, and a name that it declares."""
 
+Block = tuple[Sequence[Item], Sequence[Item]]
+"""Items that went, and those that came in their place."""
+
+_FEATURE = re.compile(r"_\w+_(?:SOURCE|BITS)\w*|__STDC_WANT\w+")
 _SMALL_NUMBER = re.compile(r"\d{1,4}|0[xX][\da-fA-F]{1,3}")
 
 
@@ -56,26 +60,42 @@ def _scope(mention: Mention) -> str | None:
     return path if path.endswith(".c") and (item.kind == "macro" or item.is_static) else None
 
 
-def changed_names(old: Sequence[Item], new: Sequence[Item]) -> set[str] | None:
-    """The names that two versions of a header declare differently. None if that is not all."""
-    before, after = ([(item.conditions, _tokens(item)) for item in side] for side in (old, new))
-    names: set[str] = set()
+def differing_items(old: Sequence[Item], new: Sequence[Item]) -> list[Block]:
+    """The stretches of two versions of a file that differ in more than comments and layout."""
+    before, after = ([(item.conditions, item.text) for item in side] for side in (old, new))
+    blocks = []
     for change, *ends in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        gone, come = old[ends[0] : ends[1]], new[ends[2] : ends[3]]
-        if change == "equal":
-            continue
-        if any(item.kind == "directive" or item.is_invocation for item in (*gone, *come)):
+        block = old[ends[0] : ends[1]], new[ends[2] : ends[3]]
+        if change != "equal":
+            gone, come = ([(item.conditions, item.tokens) for item in side] for side in block)
+            matcher = SequenceMatcher(None, gone, come, autojunk=False)
+            changes = (each[1:] for each in matcher.get_opcodes() if each[0] != "equal")
+            blocks += [(block[0][a:b], block[1][c:d]) for a, b, c, d in changes]
+    return blocks
+
+
+def changed_names(blocks: Iterable[Block]) -> set[str] | None:
+    """The names that two versions of a header declare differently. None if that is not all."""
+    names: set[str] = set()
+    for gone, come in blocks:
+        if any(_has_unnamed_effects(item) for item in (*gone, *come)):
             return None
-        names.update(*(item.names for item in (*gone, *come)))
-        if len(gone) == len(come):
-            names.difference_update(*map(_kept_by_an_enum, gone, come))
+        kept = map(_kept_by_an_enum, gone, come) if len(gone) == len(come) else ()
+        names |= set[str]().union(*(item.names for item in (*gone, *come))).difference(*kept)
     return names
 
 
-def _tokens(item: Item) -> tuple[str, ...]:
-    # Space decides whether a macro takes arguments, and shows in what it stringifies.
-    return (
-        (item.text,) if item.kind == "macro" else tuple(WORD.findall(item.text.replace("\0", "")))
+def _has_unnamed_effects(item: Item) -> bool:
+    if item.kind == "directive":
+        return (
+            item.head != "pragma"
+            or "pack" in item.text
+            or "macro" in item.text
+            or bool(pragmas_in(item.text))
+        )
+    # The system's headers test the macros that select features.
+    return item.is_invocation or (
+        item.kind == "macro" and _FEATURE.fullmatch(item.head) is not None
     )
 
 
@@ -97,7 +117,7 @@ def _kept_by_an_enum(old: Item, new: Item) -> set[str]:
 
 def units_using(
     index: Index,
-    header: str,
+    header: str | None,
     names: Iterable[str],
     units: Sequence[str],
     read: Iterable[str],
@@ -109,7 +129,7 @@ def units_using(
     and in one more for each file that defines a macro for that header to use.
     """
     candidates, found = set(units), dict.fromkeys(read)
-    readers = {header: None}
+    readers = dict.fromkeys(filter(None, [header]))
     pending = sorted(names)
     seen = set(pending)
     for name in pending:

@@ -7,35 +7,24 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from gitverify.build import templates
-from gitverify.build.directives import SourceFile, source_file
 from gitverify.build.layout import SOURCE_SUFFIXES, TOO_LARGE, is_auxiliary
 from gitverify.effort import Effort, may_open_a_file
 from gitverify.errors import Cause, OutOfEffort, Unsupported
 from gitverify.impact.comparison import UnitPair
-from gitverify.impact.edits import Gap
-from gitverify.impact.inactive import (
-    HiddenEdit,
-    Version,
-    hidden_edits,
-    inactive_gaps,
-    missing_header_gaps,
-)
-from gitverify.impact.reach import changed_names, units_using
+from gitverify.impact.edits import Gap, file_gap
+from gitverify.impact.reach import Block, changed_names, differing_items, units_using
+from gitverify.impact.rebuilds import Rebuilds
+from gitverify.impact.unread import is_wide, unread_gaps
 from gitverify.program.codebase import Codebase, load
 from gitverify.program.unit import Unit
-from gitverify.sources import is_assembly
+from gitverify.sources import cannot_be_c, is_build_file, is_submodule, is_template
 from gitverify.tree import FileChange
 
 _MANY_UNITS = 4
 _UNITS_AT_ONCE = 4
 _NARROWING_EFFORT = 0.6
-_NEVER_INCLUDED = re.compile(
-    r"(?:^|/)(?:[^/.]*|\.[^/]*|CMakeLists\.txt|[Mm]akefile[^/]*)$|\.(?:md|rst|html?|xml|json|toml"
-    r"|ya?ml|ini|cfg|py|sh|pl|js|ts|rs|go|java|cc|cpp|hpp|cmake|mak|mk|am|ac|m4|build|png|svg|pdf|\d)$"
-)
+_MOST_STRANGERS = 2
 _CPLUSPLUS = re.compile(r"^(?:class|namespace|template)\b", re.MULTILINE)
-_TEMPLATES = tuple(f".h{suffix}" for suffix in templates.SUFFIXES)
 
 
 class Survey:
@@ -61,17 +50,17 @@ class Survey:
         self.failures: list[Gap] = []
         self.variants: list[Survey] = []
         """The same change in other configurations. What they compile is no gap."""
-        readable = [file for file in files if not self._is_too_large(file)]
-        self._edited = [file for file in readable if self._is_code_edit(file)]
-        self._assembly_gaps = [
-            _file_gap(path, "assembly is not verified", "review it by hand")
-            for file in files
-            if is_assembly(path := file.new or file.old or "")
-            and old.layout.read(file.old or "") != new.layout.read(file.new or "")
-        ]
+        self.unread = list(unread_gaps(old, new, files))
+        self._blocks: dict[FileChange, list[Block]] = {}
+        self._users: dict[str, bool] = {}
+        """Whether a unit that is read for a header's sake uses anything of it that changed."""
+        self.edited = [f for f in files if self._is_readable(f) and self._is_code_edit(f)]
         old.changed_files = set(self._new_paths)
         new.changed_files = set(self._old_paths)
         self._cover_changed_files()
+        rebuilds = Rebuilds(old, new, files)
+        self.unread += rebuilds.gaps()
+        self.add(rebuilds.units(Effort(_NARROWING_EFFORT)))
 
     def pair(self, path: str) -> UnitPair:
         """Both versions of any unit. Raises Unsupported if either does not preprocess."""
@@ -116,7 +105,7 @@ class Survey:
         if late:
             self.is_complete = False
             reason = f"the effort ran out before {len(late)} affected files were read"
-            self.failures.append(_file_gap(late[0], reason, "raise --budget", Cause.EFFORT))
+            self.failures.append(file_gap(late[0], reason, "raise --budget", Cause.EFFORT))
         return [self.pairs[path] for path in ordered if path in self.pairs]
 
     def _add(self, path: str) -> None:
@@ -132,31 +121,32 @@ class Survey:
     def _is_changed(self, path: str) -> bool:
         return path in self._old_paths or path in self._new_paths
 
-    def gaps(self) -> Iterator[Gap]:
-        yield from self.failures
-        yield from self._assembly_gaps
-        for path, old, new in self._edited_versions():
-            if old and new:
-                yield from inactive_gaps(path, hidden_edits(old, new))
-                yield from missing_header_gaps(path, old, new)
-            elif not (old or new) and all(gap.file != path for gap in self.failures):
-                reason = "nothing that is compiled for this target includes the file"
-                yield _file_gap(
-                    path, reason, "choose a compiler or `define` that uses it", Cause.INACTIVE
-                )
+    def differing_items(self, file: FileChange) -> list[Block]:
+        if file not in self._blocks:
+            items = self.old.search.items(file.old), self.new.search.items(file.new)
+            self._blocks[file] = differing_items(*items)
+        return self._blocks[file]
 
-    def hidden_edits(self) -> list[HiddenEdit]:
-        both = ((old, new) for _, old, new in self._edited_versions() if old and new)
-        return [edit for old, new in both for edit in hidden_edits(old, new)]
+    def reads_alike(self, file: FileChange) -> bool:
+        return self.old.source(file.old).reads_like(self.new.source(file.new))
 
-    def _edited_versions(self) -> Iterator[tuple[str, Version | None, Version | None]]:
-        for file in self._edited:
-            is_template = file.new and file.new.endswith(_TEMPLATES)
-            if file.old and file.new and not is_template and not self._reads_alike(file):
-                yield file.new, self._version(self.old, file.old), self._version(self.new, file.new)
+    def is_unedited(self, path: str, text: str) -> bool:
+        """Whether the old version of a file has this code too."""
+        if path not in self._old_paths:
+            return True
+        return text.replace("\0", "\n") in self.old.source(self._old_paths[path]).code.replace(
+            "\0", "\n"
+        )
+
+    def is_included(self, path: str) -> bool:
+        """False for a file of another kind that C only seemed to name."""
+        codebase, name = self._codebase(path), posixpath.basename(path)
+        includers = () if _is_source(path) else codebase.search.including(path)
+        includes = (each for includer in includers for each in codebase.source(includer).includes)
+        return _is_source(path) or any(each.name.endswith(name) for each in includes)
 
     def _cover_changed_files(self) -> None:
-        paths = [file.new or file.old or "" for file in self._edited]
+        paths = [file.new or file.old or "" for file in self.edited]
         paths = [path for path in paths if not self._codebase(path).layout.is_foreign(path)]
         alone = [path for path in paths if self._is_compiled_alone(path)]
         self._load(alone)
@@ -169,7 +159,12 @@ class Survey:
 
     def _units_showing(self, path: str) -> list[str]:
         if self._is_compiled_alone(path) and not self._is_empty(path):
-            return [path]
+            # Its functions are judged here. What else it declares can tell on an includer's.
+            items = (item for block in self._blocks_of(path) for side in block for item in side)
+            if all(item.kind == "function" for item in items):
+                return [path]
+            search = self._codebase(path).search
+            return [path, *search.units_of(search.including_a_source(path, is_near=False))]
         includers = self._includers(path)
         return includers or [path] * path.endswith(".c")
 
@@ -177,29 +172,62 @@ class Survey:
         """A test that includes the file under test does not make that file a mere fragment."""
         if not path.endswith(".c"):
             return False
-        includers = self._codebase(path).search.neighbours_including(path)
+        includers = self._codebase(path).search.including_a_source(path, is_near=True)
         return all(is_auxiliary(each) > is_auxiliary(path) for each in includers)
 
+    def _blocks_of(self, path: str) -> list[Block]:
+        old_path = self._old_paths.get(path, path)
+        return self.differing_items(FileChange(old_path, self._new_paths.get(path, path)))
+
     def _includers(self, path: str) -> list[str]:
-        header = path[: path.rindex(".h") + 2] if path.endswith(_TEMPLATES) else path
         search = self._codebase(path).search
-        direct = search.including(header)
-        if header != path and self.new.layout.is_freestanding:
-            direct = search.including(f"bits/{posixpath.basename(header)}")
-        units = search.units_of(direct)
-        if len(units) > _MANY_UNITS and self._new_paths.get(path) == path == header:
+        units = search.units_of(search.including(path))
+        if self._new_paths.get(path) == path:
+            if self._has_unlisted_includers(path, units):
+                units = [each for each in self.new.layout.paths if each.endswith(".c")]
             units = self._units_using_changes(path, units)
         wanted = [unit for unit in units if self._is_wanted(unit)]
         self.is_complete &= wanted == units
         return wanted or (units if self._is_wanted(path) else [])
 
+    def _has_unlisted_includers(self, header: str, units: list[str]) -> bool:
+        """A flag, a macro or a generated header can include it where the index sees nothing.
+
+        So a few units that use what changed, and seem not to include it, are put to the test.
+        """
+        index, known = self.new.search, {header, *units}
+        items = (item for gone, come in self._blocks_of(header) for item in (*gone, *come))
+        effort, suspects = Effort(_NARROWING_EFFORT), []
+        for name in sorted({name for item in items for name in item.names}):
+            for path in () if effort.is_spent else index.having(name):
+                strangers = [] if path in known else index.units_of([path])
+                if strangers := [unit for unit in strangers if unit not in known]:
+                    users = [item for _, item in index.mentions(name, [path])]
+                    is_its_own = any(name in i.names and not i.conditions for i in users)
+                    suspects += strangers[:1] if users and not is_its_own else []
+                if len(set(suspects)) >= _MOST_STRANGERS:
+                    break
+        if not units:
+            sources = [path for path in self.new.layout.paths if path.endswith(".c")]
+            nearest = self.new.layout.ranked(sources, header)[:_MANY_UNITS]
+            suspects += [path for path in nearest if self.new.build.recipe(path).options.forced]
+        for path in list(dict.fromkeys(suspects))[:_MOST_STRANGERS]:
+            with suppress(Unsupported, OutOfEffort):
+                if header in self.new.unit(path).files:
+                    return True
+        return False
+
     def _units_using_changes(self, header: str, units: list[str]) -> list[str]:
-        index = self.new.search
-        names = changed_names(self.old.search.items(header), index.items(header))
+        names = None if is_template(header) else changed_names(self._blocks_of(header))
         if names is None:
             return units
+        index, effort = self.new.search, Effort(_NARROWING_EFFORT)
         changed = list(filter(self._is_changed, units))
-        return units_using(index, header, names, units, changed, Effort(_NARROWING_EFFORT))
+        if len(units) > _MANY_UNITS:
+            return units_using(index, header, names, units, changed, effort)
+        users = units_using(index, None, names, units, changed, effort)
+        self._users |= {unit: unit in users or self._users.get(unit, False) for unit in units}
+        return units
 
     def _is_empty(self, path: str) -> bool:
         try:
@@ -210,12 +238,11 @@ class Survey:
         return not any(each.file == unit.path for unit in units for each in unit.contents)
 
     def _note_failure(self, path: str, error: Unsupported) -> None:
-        self.is_complete = False
-        # An untouched example that needs some other library would be a gap at every header edit.
-        touched = path in self.new.changed_files or path in self.old.changed_files
-        if touched or not is_auxiliary(path):
+        # An example that needs some other library would else be a gap at every header edit.
+        if self._users.get(path, True) or self._is_changed(path):
+            self.is_complete = False
             place = f"{error.file}:{error.line}: " if error.file != path else ""
-            gap = _file_gap(
+            gap = file_gap(
                 path, f"it does not preprocess: {place}{error.reason}", error.remedy, error.cause
             )
             self.failures.append(gap if place else gap._replace(line=error.line))
@@ -232,46 +259,36 @@ class Survey:
     def _codebase(self, path: str) -> Codebase:
         return self.new if path in self._old_paths else self.old
 
-    def _version(self, codebase: Codebase, path: str) -> Version | None:
-        pairs = (pair for survey in (self, *self.variants) for pair in survey.pairs.values())
-        units = (pair.new if codebase is self.new else pair.old for pair in pairs)
-        readers = [unit for unit in units if unit and path in unit.files]
-        taken = frozenset().union(*(unit.taken for unit in readers))
-        source = _source(codebase, path)
-        return Version(codebase, path, source, readers[0].path, taken) if readers else None
-
-    def _is_too_large(self, file: FileChange) -> bool:
+    def _is_readable(self, file: FileChange) -> bool:
         """Refuses a source file before any time is spent on its text."""
         for codebase, path in zip((self.old, self.new), file, strict=True):
-            if path and path.endswith(SOURCE_SUFFIXES) and codebase.layout.is_too_large(path):
-                self.is_complete = False
-                self.failures.append(
-                    _file_gap(file.new or path, TOO_LARGE, "split it", Cause.LIMIT)
-                )
-                return True
-        return False
+            if not (path and path.endswith(SOURCE_SUFFIXES)):
+                continue
+            if codebase.layout.is_too_large(path):
+                gap = file_gap(file.new or path, TOO_LARGE, "split it", Cause.LIMIT)
+            elif is_wide(codebase.layout.read(path) or b""):
+                reason = "a version of it is in UTF-16 or UTF-32, which the compiler cannot read"
+                gap = file_gap(file.new or path, reason, "save it as UTF-8")
+            else:
+                continue
+            self.is_complete = False
+            self.failures.append(gap)
+            return False
+        return True
 
     def _is_code_edit(self, file: FileChange) -> bool:
         path = file.new or file.old or ""
-        if not any(each and each.endswith((*SOURCE_SUFFIXES, *_TEMPLATES)) for each in file):
-            return not _NEVER_INCLUDED.search(path) and bool(
-                self._codebase(path).search.including(path)
-            )
-        if file.old == file.new and self._reads_alike(file):
+        codebase = self._codebase(path)
+        if not any(each and _is_source(each) for each in file):
+            is_other = cannot_be_c(path) or is_build_file(path) or is_submodule(path)
+            return not is_other and bool(codebase.search.including(path))
+        if file.old == file.new and self.reads_alike(file):
             return False
         if path.endswith(".c"):
             return True
-        codebase = self._codebase(path)
-        for_others = not path.endswith(".h") or _CPLUSPLUS.search(_source(codebase, path).code)
+        for_others = not path.endswith(".h") or _CPLUSPLUS.search(codebase.source(path).code)
         return not for_others or bool(self._includers(path))
 
-    def _reads_alike(self, file: FileChange) -> bool:
-        return _source(self.old, file.old or "").reads_like(_source(self.new, file.new or ""))
 
-
-def _source(codebase: Codebase, path: str) -> SourceFile:
-    return source_file(codebase.layout.read(path) or b"")
-
-
-def _file_gap(path: str, reason: str, remedy: str, cause: Cause = Cause.UNSUPPORTED) -> Gap:
-    return Gap(path, 1, posixpath.basename(path), reason, remedy, cause)
+def _is_source(path: str) -> bool:
+    return path.endswith(SOURCE_SUFFIXES) or is_template(path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gitverify.build.directives import source_file
 from gitverify.effort import METER
@@ -37,17 +37,13 @@ class Blob:
         return b"\n}".join(parts)
 
     @cached_property
-    def items(self) -> list[Item]:
-        return _items(self.content)
-
-    @cached_property
     def _declarations(self) -> list[Item]:
-        return _items(self.file_scope)
+        return items_of(self.file_scope)
 
     @cached_property
     def macros(self) -> list[Item]:
         """Its #define lines, which cost far less to find than all its items do."""
-        return _items(b"\n".join(_DEFINE.findall(self.content)))
+        return items_of(b"\n".join(_DEFINE.findall(self.content)))
 
     def definitions(self, name: str) -> list[Item]:
         """The items that may define it. Their bodies are left out."""
@@ -55,13 +51,8 @@ class Blob:
             return []
         return [item for item in self._declarations if name in item.text and item.may_define(name)]
 
-    def users(self, name: str) -> list[Item]:
-        items = self.items if has_word(self.content, name) else ()
-        return [
-            item
-            for item in items
-            if (name in item.text or name in " ".join(item.conditions)) and name in item.words
-        ]
+    def spells_an_include(self, name: str) -> bool:
+        return any(each.name.endswith(name) for each in source_file(self.content).includes)
 
     @cached_property
     def included(self) -> set[str]:
@@ -90,6 +81,15 @@ def _may_declare(file_scope: bytes, name: str) -> bool:
     return False
 
 
-def _items(content: bytes) -> list[Item]:
+def users_of(name: str, content: bytes) -> list[Item]:
+    return [
+        item
+        for item in (items_of(content) if has_word(content, name) else ())
+        if (name in item.text or name in " ".join(item.conditions)) and name in item.words
+    ]
+
+
+@lru_cache(maxsize=4096)
+def items_of(content: bytes) -> list[Item]:
     METER.reading += _COST_OF_OUTLINING_A_BYTE * len(content)
     return outline(source_file(content).code)

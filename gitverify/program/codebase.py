@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from gitverify.build.build import Build
+from gitverify.build.directives import SourceFile, source_file
 from gitverify.build.layout import is_auxiliary
 from gitverify.build.loading import Loading
 from gitverify.c.declaration import Declaration
@@ -71,6 +72,10 @@ class Codebase:
 
     def has_bound(self, name: str) -> bool:
         return any((name, path) in self._bindings for path in self._units)
+
+    def source(self, path: str | None) -> SourceFile:
+        """A file as it is written. One that is absent is empty."""
+        return source_file(self.layout.read(path or "") or b"")
 
     def has_opened(self, path: str) -> bool:
         return path in self._units

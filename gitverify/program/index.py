@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from gitverify.build.layout import Layout
 from gitverify.effort import METER
-from gitverify.program.blobs import Blob, has_word
+from gitverify.program.blobs import Blob, has_word, items_of, users_of
 from gitverify.program.outline import Item
-from gitverify.sources import is_c
+from gitverify.sources import is_c, is_template, made_from
 from gitverify.tree import Tree, blobs_of
 
 _COST_OF_SEARCHING_A_BYTE = 6e-10
@@ -76,8 +76,9 @@ class Index:
 
     def mentions(self, name: str, paths: Iterable[str] | None = None) -> list[Mention]:
         """The items that spell it, in these files or in all."""
-        paths = self.having(name) if paths is None else filter(self._blobs.__contains__, paths)
-        return [Mention(path, item) for path in paths for item in self._blobs[path].users(name)]
+        paths = self.having(name) if paths is None else paths
+        blobs = ((path, self._content(path)) for path in paths)
+        return [Mention(path, item) for path, content in blobs for item in users_of(name, content)]
 
     def pasting(self, name: str) -> list[Mention]:
         """The items that may put it together with `##`."""
@@ -95,12 +96,11 @@ class Index:
         aside = re.compile(rf"#[ \t]*(?:(?:if|el|undef).*|define\s+{macro}\b)")
         return any(
             has_word(aside.sub("", item.text).encode("latin-1"), macro)
-            for path in self.having(macro)
-            for item in self._blobs[path].users(macro)
+            for _, item in self.mentions(macro)
         )
 
-    def items(self, path: str) -> Sequence[Item]:
-        return (self._blobs.get(path) or Blob(self._layout.read(path) or b"")).items
+    def items(self, path: str | None) -> Sequence[Item]:
+        return items_of(self._layout.read(path or "") or b"")
 
     def macros(self, path: str) -> list[str]:
         return [item.head for item in self._blobs[path].macros]
@@ -117,21 +117,30 @@ class Index:
 
     def including(self, path: str) -> list[str]:
         """The files that name this one as an #include does."""
-        parts = path.split("/")
+        parts = made_from(path).split("/")
+        if parts[-1] != posixpath.basename(path):  # The build decides where it goes.
+            tail = f"/{parts[-1]}"
+            named = (files for end, files in self._includers.items() if f"/{end}".endswith(tail))
+            return sorted({each for files in named for each in files} - {path})
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
         found = {each for ending in endings for each in self._includers.get(ending, ())}
         return sorted(found - {path})
 
-    def neighbours_including(self, path: str) -> list[str]:
-        """Like `including`, for the price of reading one folder."""
+    def including_a_source(self, path: str, is_near: bool) -> list[str]:
+        """Like `including` but cheaper, as few files name a .c file. Near is in its folder."""
         folder, name = posixpath.split(path)
-        word, blobs = name.encode(errors="surrogateescape"), self._read(folder)
+        word = name.encode(errors="surrogateescape")
         return [
             other
-            for other, blob in blobs.items()
+            for other, blob in (self._read(folder) if is_near else self._blobs).items()
             if other != path and word in blob.content
             if any(f"/{path}".endswith(f"/{ending}") for ending in blob.included)
         ]
+
+    def _content(self, path: str) -> bytes:
+        """One file's mentions are no reason to read the tree."""
+        blob = vars(self).get("_blobs", {}).get(path)
+        return blob.content if blob else self._layout.read(path) or b""
 
     def _read(self, folder: str | None) -> dict[str, Blob]:
         found = {}
@@ -152,10 +161,21 @@ class Index:
     def _includers(self) -> dict[str, list[str]]:
         METER.reading += 5 * _COST_OF_SEARCHING_A_BYTE * self._size
         includers = defaultdict(list)
-        for path, blob in self._blobs.items():
-            for ending in blob.included:
+        paths = [*self._blobs, *(p for p in self._layout.paths if is_template(p) and not is_c(p))]
+        for path in paths:
+            if path not in self._blobs:  # Only now is it known to be C.
+                self._blobs[path] = Blob(self._layout.read(path) or b"")
+                self._holders.clear()
+            for ending in self._blobs[path].included:
+                if ending not in includers and not is_c(ending):
+                    paths += (p for p in self._included_as(ending, path) if p not in paths)
                 includers[ending].append(path)
         return includers
+
+    def _included_as(self, ending: str, includer: str) -> list[str]:
+        """The files that an #include with an unusual suffix may mean."""
+        found = self._layout.ending_in(ending, includer)
+        return found if found and self._blobs[includer].spells_an_include(ending) else []
 
     @cached_property
     def _pastes(self) -> list[tuple[re.Pattern[str], Mention]]:

@@ -27,6 +27,8 @@ _DIRECTIVE = r"\n[ \t\0]*#[ \t\0]*(\w*)(.*)"
 _LANDMARK = re.compile(rf'{_DIRECTIVE}|extern\s*"C"\s*\{{|[{{}};]|{LITERAL}')
 _LANDMARK_IN_A_BLOCK = re.compile(rf"{_DIRECTIVE}|[{{}}]|{LITERAL}")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]*")
+_SPACE = re.compile(rf"({LITERAL})|[\s\0]{{2,}}|[^\S ]|\0")
+_BLANK = re.compile(r"[\s\0]*")
 _STRING = re.compile(LITERAL)
 _OLD_STYLE_HEAD = re.compile(r"\w\s*\(\s*\w+(?:\s*,\s*\w+)*\s*\)\s*\w")
 _AFTER_A_NAME = frozenset("(;,=[:{")
@@ -34,7 +36,10 @@ _MOST_OLD_STYLE_PARAMETERS = 30
 
 
 class Item:
-    def __init__(self, kind: Kind, head: str, text: str, conditions: tuple[str, ...]) -> None:
+    def __init__(
+        self, kind: Kind, head: str, text: str, conditions: tuple[str, ...], lines: range
+    ) -> None:
+        self.lines = lines
         self.kind = kind
         self.head = head
         """The text without a function's body. Of a macro, its name."""
@@ -57,6 +62,24 @@ class Item:
             return frozenset([self.head] if self.kind == "macro" else [])
         arguments = filter(is_name, self._head) if self.is_invocation else ()
         return frozenset([*_declared(self._head), *arguments])
+
+    @property
+    def name(self) -> str:
+        """The one by which a reader knows it, if any."""
+        return max(sorted(self.names), key=self.head.rfind, default="")
+
+    @cached_property
+    def tokens(self) -> tuple[str, ...]:
+        # Space decides whether a macro takes arguments, and shows in what it stringifies.
+        is_macro = self.kind == "macro"
+        return (self.text,) if is_macro else tuple(WORD.findall(self.text.replace("\0", "")))
+
+    @property
+    def is_prototype(self) -> bool:
+        """Whether it only says that a function or variable exists."""
+        if self.kind != "declaration" or self.is_invocation:
+            return False
+        return {"{", "typedef"}.isdisjoint(self._head) and not any(map(self.may_define, self.names))
 
     @property
     def is_static(self) -> bool:
@@ -109,7 +132,7 @@ class _Outliner:
     def __init__(self, code: str) -> None:
         self._code = code
         self._items: list[Item] = []
-        self._start = self._depth = self._body = 0
+        self._start = self._depth = self._body = self._counted = self._line = 0
         self._open: list[tuple[int, str]] = []
         """For each #if: the depth of braces at its start, and its directives so far."""
 
@@ -147,8 +170,22 @@ class _Outliner:
             text = head + text
         if text.strip(" \t\n\0;"):
             kind: Kind = "function" if self._body else "declaration"
-            self._items.append(Item(kind, head, text, self._conditions))
+            self._items.append(
+                Item(kind, head, text, self._conditions, self._lines(self._start, end))
+            )
         self._start, self._body = end, 0
+
+    def _lines(self, start: int, end: int) -> range:
+        """Those from the first token on. Items are taken in the order of their ends."""
+        blank = _BLANK.match(self._code, start, end)
+        self._line += self._line_ends(self._counted, end)
+        self._counted = end
+        return range(
+            self._line - self._line_ends(blank.end() if blank else start, end), self._line + 1
+        )
+
+    def _line_ends(self, start: int, end: int) -> int:
+        return self._code.count("\n", start, end) + self._code.count("\0", start, end)
 
     def _take_back_old_style_head(self) -> str:
         for back, item in enumerate(self._items[: -_MOST_OLD_STYLE_PARAMETERS - 1 : -1], 1):
@@ -162,7 +199,8 @@ class _Outliner:
         return tuple([directives for _, directives in self._open])
 
     def _directive(self, mark: re.Match[str]) -> None:
-        word, text = mark[1], " ".join(mark[0].replace("\0", " ").split())
+        word, text = mark[1], _SPACE.sub(lambda each: each[1] or " ", mark[0]).strip()
+        lines = self._lines(*mark.span())
         if word.startswith("if"):
             self._open.append((self._depth, text))
         elif word.startswith("el") and self._open:
@@ -172,9 +210,9 @@ class _Outliner:
         elif word == "endif":
             del self._open[-1:]
         elif word in ("define", "undef") and (name := _IDENTIFIER.search(mark[2])):
-            self._items.append(Item("macro", name[0], text, self._conditions))
+            self._items.append(Item("macro", name[0], text, self._conditions, lines))
         elif word not in ("error", "warning", ""):
-            self._items.append(Item("directive", word, text, self._conditions))
+            self._items.append(Item("directive", word, text, self._conditions, lines))
         if not self._depth and not self._code[self._start : mark.start()].strip(" \t\n\0"):
             self._start = mark.end()
 

@@ -83,7 +83,7 @@ class Roster:
         try:
             with reading_within(_MOST_READING):
                 edits = impact.callers(key)
-                are_all = bool(edits) and not (subject.is_exposed or impact.is_address_taken(key))
+                are_all = bool(edits) and not (subject.is_exposed or impact.has_other_callers(key))
         except (Unsupported, OutOfEffort):
             edits, are_all = [], False
         fresh = [edit for edit in edits if _key(subject, edit) not in self._subjects]

@@ -18,6 +18,7 @@ from gitverify.sources import cannot_be_c, is_c
 from gitverify.tree import Change
 from gitverify.verdict import PROVED, FunctionVerdict, Verdict
 
+_FINDINGS = (Verdict.REGRESSION, Verdict.CHANGED, Verdict.UNKNOWN)
 _EARLY_FILES = 2
 _READING_SHARE = 0.25
 """For the files that a change reaches. It keeps both cores busy, so it counts twice."""
@@ -79,6 +80,9 @@ def _with_gaps(verdicts: list[FunctionVerdict], gaps: Iterable[Gap]) -> list[Fun
         same = [v for v in verdicts if (v.file, v.name) == (gap.file, gap.name)]
         if same and same[0].verdict not in PROVED:
             same[0].remarks.append(f"line {gap.line}: {gap.reason}")
+            continue
+        if holders := [v for v in verdicts if v.name in gap.users and v.verdict in _FINDINGS]:
+            holders[0].remarks.append(f"{gap.file}:{gap.line}: {gap.reason}")
             continue
         verdicts = [verdict for verdict in verdicts if verdict not in same]
         unseen = FunctionVerdict(

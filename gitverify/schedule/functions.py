@@ -37,7 +37,10 @@ def judge_functions(
         for edit in _edits(each.impact, request.function, if_affected)
     ]
     gaps = [gap for gap in versions.impact.gaps if request.function in (None, gap.name)]
-    if request.function is not None and not (subjects or gaps or if_affected):
+    gaps = [gap for gap in gaps if request.insists or not gap.needs_a_claim]
+    data = [(label, verdict) for v, label in configurations.items() for verdict in v.impact.data]
+    data = [each for each in data if request.function in (None, each[1].name)]
+    if request.function is not None and not (subjects or gaps or data or if_affected):
         gaps = [gap._replace(name=request.function) for gap in versions.impact.gaps[:1]]
         if not gaps:
             raise UsageError(f"no function `{request.function}` is defined in either version")
@@ -50,7 +53,7 @@ def judge_functions(
             subject.prepare()
     _decide(Roster(subjects), configurations, scheduler)
     labelled = [(configurations[s.versions], s.report()) for s in subjects if s.is_reported]
-    return _one_each(labelled), gaps
+    return _one_each([*labelled, *data]), gaps
 
 
 def _decide(roster: Roster, configurations: Iterable[Versions], scheduler: Scheduler) -> None:

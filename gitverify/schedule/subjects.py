@@ -200,10 +200,15 @@ class Subject:
                     "none of its callers in the repository, tests apart, can tell"
                 )
             return verdict
-        callers = [c for c in self._outermost({self}) if c.is_paired] if self.is_private else []
+        outermost = list(self._outermost({self})) if self.is_private else []
+        callers = [caller for caller in outermost if caller.is_paired]
+        # An added caller may pass what no old one did. If the interface changed, it has no past.
+        added = [c.name for c in outermost if not c.is_paired and own.method != SIGNATURE]
+        if added:
+            verdict.remarks.append(f"it has a new caller: {', '.join(added)}")
         names = ", ".join(caller.edit.name for caller in callers)
         by_verdict = {caller.verdict.verdict: caller for caller in reversed(callers)}
-        if callers and all(found in PROVED for found in by_verdict):
+        if callers and not added and all(found in PROVED for found in by_verdict):
             how = "was not decided" if own.verdict is Verdict.UNKNOWN else "differs"
             reason = f"on its own inputs it {how}, but no caller can tell ({names})"
             return verdict_on(self.edit, Verdict.EQUIVALENT, method="callers", reason=reason)

@@ -1,0 +1,103 @@
+"""When a line is compiled, as a formula over the tests of the #ifs around it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
+
+from gitverify.build.directives import Branch, SourceFile
+from gitverify.c.tokens import WORD, closing, split_at
+
+Condition = tuple[str, ...]
+"""Expressions that must all be true, the outermost first."""
+
+_MOST_ATOMS = 8
+_KNOWN = {"0": False, "1": True, "defined __cplusplus": False, "__cplusplus": False}
+
+
+def condition_at(file: SourceFile, line: int) -> Condition:
+    return tuple(test for arm, test in _tests(file) if arm.start < line < arm.end)
+
+
+def is_conditional(file: SourceFile) -> bool:
+    return bool(_tests(file))
+
+
+def only_under(one: Condition, other: Condition) -> str | None:
+    """An expression that is true where `one` holds and `other` does not. None if none can be."""
+    own, others = [t for t in one if t not in other], [t for t in other if t not in one]
+    if not others:
+        return None
+    text = " && ".join(
+        [*(f"({each})" for each in own), f"!({' && '.join(f'({t})' for t in others)})"]
+    )
+    words = WORD.findall(text)
+    atoms = [atom for atom in dict.fromkeys(_atoms(words)) if atom not in _KNOWN]
+    if len(atoms) > _MOST_ATOMS:
+        return text
+    worlds = (
+        dict(zip(atoms, each, strict=True)) for each in product((False, True), repeat=len(atoms))
+    )
+    possible = (w for w in worlds if all(w.get(f"defined {a}", True) for a in atoms if w[a]))
+    return text if any(_holds(words, world | _KNOWN) for world in possible) else None
+
+
+@lru_cache(maxsize=256)
+def _tests(file: SourceFile) -> list[tuple[Branch, str]]:
+    """Each arm with what selects it, but for guards, which hold wherever they matter."""
+    by_end = {branch.end: branch for branch in file.branches}
+    found = []
+    for arm in sorted(each for each in file.branches if not _is_a_guard(file, each)):
+        tests, earlier = [] if arm.directive == "#else" else [_test(arm)], arm
+        while earlier.start in by_end:
+            earlier = by_end[earlier.start]
+            tests.append(f"!({_test(earlier)})")
+        found.append(
+            (arm, " && ".join(f"({each})" for each in tests) if tests[1:] else "".join(tests))
+        )
+    return found
+
+
+def _is_a_guard(file: SourceFile, branch: Branch) -> bool:
+    tested = re.fullmatch(r"#if(?:ndef | ! ?defined[ (]*)(\w+) ?\)?", branch.directive)
+    first = next(filter(str.strip, file.lines[branch.start : branch.end]), "") if tested else ""
+    return bool(tested and re.match(rf"\s*#\s*define\s+{tested[1]}\b", first))
+
+
+def _test(branch: Branch) -> str:
+    keyword, _, rest = branch.directive.partition(" ")
+    return "!" * keyword.endswith("ndef") + "defined " * keyword.endswith("def") + rest
+
+
+def _parts(words: Sequence[str]) -> tuple[str, Sequence[Sequence[str]]]:
+    """The outermost operator and its operands. An atom stands for itself, and has none."""
+    for joint in ("||", "&&"):
+        if len(parts := split_at(words, joint)) > 1:
+            return joint, parts
+    match words:
+        case ["(", *inner, ")"] if closing(words, 0) == len(words) - 1:
+            return _parts(inner)
+        case ["!", *rest] if (
+            len(split_at(rest, "==") + split_at(rest, "<") + split_at(rest, ">")) == 3
+        ):
+            return "!", [rest]
+        case ["defined", "(", name, ")"]:
+            return f"defined {name}", []
+        case [name, "!=", "0"]:
+            return name, []
+    return " ".join(words), []
+
+
+def _atoms(words: Sequence[str]) -> Iterator[str]:
+    head, parts = _parts(words)
+    yield from (atom for part in parts for atom in _atoms(part)) if parts else [head]
+
+
+def _holds(words: Sequence[str], world: Mapping[str, bool]) -> bool:
+    head, parts = _parts(words)
+    if not parts:
+        return world[head]
+    values = (_holds(part, world) for part in parts)
+    return any(values) if head == "||" else all(values) != (head == "!")

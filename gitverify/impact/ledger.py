@@ -1,0 +1,365 @@
+"""Accounts for each edit to a file that was read, going by its text and not by what was compiled.
+
+Comparing units gives verdicts on what this configuration makes of an edit. The ledger holds what
+is left: edits that are skipped or discarded here, or that only other configurations can see. Each
+such doubt says how to bring the edit to life, and is a gap until some configuration has.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from gitverify.build.directives import Branch, SourceFile
+from gitverify.build.switches import is_for_another_platform, switches_for
+from gitverify.c.attributes import pragmas_in
+from gitverify.c.tokens import WORD
+from gitverify.errors import Cause
+from gitverify.impact.conditions import Condition, condition_at, is_conditional, only_under
+from gitverify.impact.constants import unused_constants
+from gitverify.impact.edits import Gap, file_gap
+from gitverify.impact.inactive import (
+    HiddenEdit,
+    Version,
+    hidden_edits,
+    inactive_gaps,
+    missing_header_gaps,
+    skipped_around,
+)
+from gitverify.impact.macros import Dormant, Macros
+from gitverify.impact.reach import changed_names
+from gitverify.impact.survey import Survey
+from gitverify.impact.templates import template_gaps
+from gitverify.program.outline import Item
+from gitverify.program.unit import Unit
+from gitverify.sources import is_template
+from gitverify.tree import FileChange
+from gitverify.verdict import FunctionVerdict
+
+_MOST_SWITCHES = 2
+_CONFIGURE = "choose such a build with a [[configuration]] in .gitverify.toml, or with --cc"
+
+
+class Doubt(NamedTuple):
+    gap: Gap
+    hidden: Sequence[HiddenEdit] = ()
+    """Lines that a configuration has to compile in order to settle it."""
+    switches: Sequence[tuple[str, ...]] = ()
+    """Or else flags that may."""
+
+
+class Ledger:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._entries = [_Entry(survey, file) for file in survey.edited]
+        self._doubts: dict[int, list[Doubt]] = {}
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        """Those that the configurations so far have left."""
+        if (count := len(self._survey.variants)) not in self._doubts:
+            self._doubts[count] = [doubt for entry in self._entries for doubt in entry.doubts()]
+        return self._doubts[count]
+
+    def switches(self) -> list[tuple[str, ...]]:
+        found = (flags for doubt in self.doubts for flags in doubt.switches[:1])
+        return list(dict.fromkeys(found))[:_MOST_SWITCHES]
+
+    def gaps(self) -> list[Gap]:
+        self._doubts.clear()  # A configuration that was refused has left its reason meanwhile.
+        unused = (each for each in self._unused if isinstance(each, Gap))
+        return [*(doubt.gap for doubt in self.doubts), *unused]
+
+    @property
+    def verdicts(self) -> list[FunctionVerdict]:
+        return [each for each in self._unused if isinstance(each, FunctionVerdict)]
+
+    @cached_property
+    def _unused(self) -> list[FunctionVerdict | Gap]:
+        headers = (each for each in self._entries if each.path.endswith(".h"))
+        index = self._survey.new.search
+        return [found for e in headers for found in unused_constants(index, e.path, *e.items)]
+
+
+class _Line(NamedTuple):
+    number: int
+    condition: Condition
+    owner: str
+
+
+class _Entry:
+    """One edited file."""
+
+    def __init__(self, survey: Survey, file: FileChange) -> None:
+        self._survey = survey
+        self._file = file
+        self.path = file.new or file.old or ""
+        self._codebases = survey.old, survey.new
+
+    @cached_property
+    def items(self) -> tuple[list[Item], list[Item]]:
+        """Those that went and those that came. An edited one is among both."""
+        blocks = self._survey.differing_items(self._file)
+        gone, come = ([item for block in blocks for item in block[side]] for side in (0, 1))
+        return gone, come
+
+    def doubts(self) -> Iterator[Doubt]:
+        survey, (old_path, new_path) = self._survey, self._file
+        if is_template(self.path):
+            yield from map(Doubt, template_gaps(survey, self._file))
+            return
+        if old_path and new_path and survey.reads_alike(self._file):
+            return
+        old, new = self._version(0), self._version(1)
+        if not (present := new or old):
+            yield from map(Doubt, self._unread_gaps())
+        elif old and new:
+            yield from self._skipped(old, new)
+            yield from map(Doubt, missing_header_gaps(self.path, old, new))
+            yield from self._reconditioned(old, new)
+            yield from self._discarded()
+            yield from self._used_elsewhere()
+            yield from map(Doubt, self._pragma_gaps())
+        else:
+            other_path = old_path if new else new_path
+            other = present._replace(file=self._codebases[not new].source(other_path))
+            sides = (other, present) if new else (present, other)
+            yield from self._skipped(*sides, only=present)
+
+    def _readers(self, side: int, surveys: Iterable[Survey] | None = None) -> list[Unit]:
+        surveys = surveys or (self._survey, *self._survey.variants)
+        units = ((p.old, p.new)[side] for survey in surveys for p in survey.pairs.values())
+        return [unit for unit in units if unit and self._file[side] in unit.files]
+
+    def _version(self, side: int) -> Version | None:
+        codebase, path = self._codebases[side], self._file[side]
+        if not (path and (readers := self._readers(side))):
+            return None
+        taken = frozenset[str]().union(*(unit.taken for unit in readers))
+        return Version(codebase, path, codebase.source(path), readers[0].path, taken)
+
+    def _unread_gaps(self) -> Iterator[Gap]:
+        survey = self._survey
+        if all(gap.file != self.path for gap in survey.failures) and survey.is_included(self.path):
+            reason = "nothing that is compiled for this target includes the file"
+            is_foreign = survey.new.layout.is_foreign(self.path)
+            cause = Cause.PLATFORM if is_foreign else Cause.INACTIVE
+            yield file_gap(self.path, reason, "choose a compiler or `define` that uses it", cause)
+
+    def _skipped(self, old: Version, new: Version, only: Version | None = None) -> Iterator[Doubt]:
+        """Edited lines under an #if that is not taken."""
+        edits = [edit for edit in hidden_edits(old, new) if only in (None, edit.version)]
+        if only:
+            items = only.codebase.search.items(only.path)
+            code = {n for item in items if _makes_code(item) for n in item.lines}
+            edits = [edit for edit in edits if edit.line in code]
+        for number, gap in enumerate(inactive_gaps(self.path, edits)):
+            yield Doubt(gap, () if number else edits)
+
+    def _reconditioned(self, old: Version, new: Version) -> Iterator[Doubt]:
+        """Lines that some configuration compiles in one version only."""
+        if not (is_conditional(old.file) or is_conditional(new.file)):
+            return
+        seen = set()
+        for before, after in _paired_lines(old.file, new.file, *self.items):
+            if (key := (before.condition, after.condition, after.owner)) in seen:
+                continue
+            seen.add(key)
+            for side, (mine, other) in enumerate(((before, after), (after, before))):
+                test = only_under(mine.condition, other.condition)
+                if test and not self._was_compiled_once(side, (before.number, after.number)):
+                    yield self._under(test, (old, new)[side], mine.number, after)
+
+    def _was_compiled_once(self, side: int, lines: tuple[int, int]) -> bool:
+        """Whether a configuration compiles this side's line, and not the other's."""
+
+        def is_compiled(survey: Survey, side: int) -> bool:
+            file = self._codebases[side].source(self._file[side])
+            readers = self._readers(side, [survey])
+            return any(not skipped_around(file, lines[side], unit.taken) for unit in readers)
+
+        surveys = self._survey, *self._survey.variants
+        return any(is_compiled(each, side) and not is_compiled(each, 1 - side) for each in surveys)
+
+    def _under(self, test: str, version: Version, line: int, shown: _Line) -> Doubt:
+        file, toolchain = version.file, version.codebase.toolchain
+        branch = Branch(-1, -1, f"#if {test}", "")
+        around = [branch, *skipped_around(file, line, version.taken)]
+        reason = f"its #if changed, and no build with `{test}` was compared"
+        gap = Gap(self.path, shown.number, shown.owner or self._name, reason, _CONFIGURE)
+        if any(is_for_another_platform(file, each, toolchain) for each in around):
+            return Doubt(gap._replace(cause=Cause.PLATFORM))
+        switches = switches_for(file, branch, (), toolchain.host)
+        return Doubt(gap._replace(cause=Cause.INACTIVE), (), switches)
+
+    def _discarded(self) -> Iterator[Doubt]:
+        """Edits in arguments that a macro drops, or under an `if` that a macro decides."""
+        macros = [Macros(self._codebases[side], self._readers(side)) for side in (0, 1)]
+        tried = {flag for each in self._survey.variants for flag in each.new.build.switches}
+        gone, come = self.items
+        for new in come:
+            olds = [old for old in gone if old.names == new.names and old.kind == new.kind]
+            if not olds or any(old.tokens == new.tokens for old in olds):
+                continue
+            before = [each for old in olds for each in macros[0].dormant_in(old)]
+            after = macros[1].dormant_in(new)
+            for dormant in [*_only_in(after, before), *_only_in(before, after)]:
+                if dormant.switch not in tried:
+                    yield self._asleep(new, dormant)
+
+    def _asleep(self, item: Item, dormant: Dormant) -> Doubt:
+        is_foreign = dormant.rivals and all(each.is_for_another_platform for each in dormant.rivals)
+        reason = f"the edit is to code that {dormant.macro} leaves out in this configuration"
+        cause = Cause.PLATFORM if is_foreign else Cause.INACTIVE
+        gap = Gap(self.path, item.lines[0], item.name or self._name, reason, _CONFIGURE, cause)
+        return Doubt(
+            gap,
+            dormant.rivals[:1] if is_foreign else dormant.rivals,
+            [(dormant.switch,)] if dormant.switch else [],
+        )
+
+    def _used_elsewhere(self) -> Iterator[Doubt]:
+        """Macros, tables and types that changed here, and that skipped code uses."""
+        macros = Macros(self._survey.new, self._readers(1))
+        for name, item in self._redefined.items():
+            if item.kind == "macro" and item in self.items[1] and not macros.is_compiled(name):
+                continue
+            names = macros.leading_to({name})
+            mentions = list(macros.skipped_mentions(names))
+            edits = [
+                HiddenEdit(version, line, skipped_around(version.file, line, version.taken)[0])
+                for version, line in mentions
+                if self._survey.is_unedited(version.path, version.file.lines[line - 1])
+            ]
+            if not edits:
+                continue
+            users = self._edited_users(names)
+            # Members and enumerators correspond by name, so one user speaks for the others.
+            if users and item.kind != "macro" and not item.may_define(name):
+                continue
+            edit = min(edits, key=lambda each: each.is_for_another_platform)
+            place = f"{edit.version.path}:{edit.line}"
+            reason = f"{place} uses it under `{edit.branch.directive}`, which is not compiled"
+            cause = Cause.PLATFORM if edit.is_for_another_platform else Cause.INACTIVE
+            yield Doubt(
+                Gap(self.path, item.lines[0], name, reason, _CONFIGURE, cause, users), edits
+            )
+
+    @cached_property
+    def _redefined(self) -> dict[str, Item]:
+        """The macros, types and data that mean something else to the code that names them."""
+        gone, come = ([item for item in side if _is_definition(item)] for side in self.items)
+        found = {}
+        for name in sorted(changed_names([(gone, come)]) or ()):
+            before, after = ([item for item in side if name in item.names] for side in (gone, come))
+            if [item.tokens for item in before] == [item.tokens for item in after]:
+                continue
+            item = (after or before)[0]
+            pairs = self._survey.pairs.values()
+            spellings = name, *(f"{tag} {name}" for tag in ("struct", "union", "enum"))
+            is_edited = before and any(not pair.edited.isdisjoint(spellings) for pair in pairs)
+            if item.kind == "macro" or is_edited:
+                found[name] = item
+        return found
+
+    def _edited_users(self, names: Iterable[str]) -> tuple[str, ...]:
+        index, places = self._survey.new.search, defaultdict(set)
+        for pair in self._survey.pairs.values():
+            for symbol in filter(None, (new for _, new in pair.edited_symbols())):
+                places[symbol.declaration.file].add(symbol.name)
+        mentions = (each for name in names for each in index.mentions(name, places))
+        return tuple(
+            sorted({name for path, item in mentions for name in item.names & places[path]})
+        )
+
+    def _pragma_gaps(self) -> Iterator[Gap]:
+        """A pragma that bears on a declaration is in that one's verdict."""
+        gone, come = ({i.text: i for i in side if i.kind == "directive"} for side in self.items)
+        for side, (mine, others) in enumerate(((gone, come), (come, gone))):
+            for text, item in mine.items():
+                for pragma in () if text in others else pragmas_in(text):
+                    if self._is_unattached(pragma, side, item.lines[0]):
+                        reason = f"`#pragma {pragma}` {('went', 'came')[side]}, and is not modelled"
+                        yield Gap(self.path, item.lines[0], self._name, reason, "review it by hand")
+
+    def _is_unattached(self, pragma: str, side: int, line: int) -> bool:
+        file = self._codebases[side].source(self._file[side])
+        readers = [u for u in self._readers(side) if not skipped_around(file, line, u.taken)]
+        if not readers or "pop" in pragma or "push_options" in pragma:
+            return False
+        definitions = (
+            each for unit in readers for each in unit.contents if any(map(each.defines, each.names))
+        )
+        return not any(pragma in each.pragmas or pragma in each.text for each in definitions)
+
+    @property
+    def _name(self) -> str:
+        return posixpath.basename(self.path)
+
+
+def _paired_lines(
+    old: SourceFile, new: SourceFile, gone: Sequence[Item], come: Sequence[Item]
+) -> Iterator[tuple[_Line, _Line]]:
+    """The lines of edited items that stand for one another, and whose conditions differ."""
+    before, after = _lines_by_item(old, gone), _lines_by_item(new, come)
+    for key in (key for key in before if key in after):
+        rest: tuple[list[_Line], list[_Line]] = [], []
+        for text in dict.fromkeys([*before[key], *after[key]]):
+            olds, news = before[key][text], after[key][text]
+            for line in list(olds):
+                if twin := next((each for each in news if _is_alike(line, each)), None):
+                    olds.remove(line)
+                    news.remove(twin)
+            yield from zip(olds, news, strict=False)
+            rest[0].extend(olds[len(news) :])
+            rest[1].extend(news[len(olds) :])
+        # Lines that were rewritten as well: each side's own conditions against the other's.
+        olds, news = ([*{line.condition: line for line in side}.values()] for side in rest)
+        olds, news = (
+            [line for line in mine if not any(_is_alike(line, each) for each in others)]
+            for mine, others in ((olds, news), (news, olds))
+        )
+        yield from zip(olds, news, strict=False)
+
+
+def _is_alike(one: _Line, other: _Line) -> bool:
+    pair = one.condition, other.condition
+    return not (only_under(*pair) or only_under(*pair[::-1]))
+
+
+def _lines_by_item(file: SourceFile, items: Iterable[Item]) -> dict[object, dict[str, list[_Line]]]:
+    found: dict[object, dict[str, list[_Line]]] = defaultdict(lambda: defaultdict(list))
+    for item in (
+        item
+        for item in items
+        if _makes_code(item) or item.kind != "declaration" or "{" in item.text
+    ):
+        for number in item.lines:
+            text = " ".join(WORD.findall(file.lines[number - 1]))
+            if text and (text[0] != "#" or item.kind in ("macro", "directive")):
+                line = _Line(number, condition_at(file, number), item.name)
+                found[item.names or item.text][text].append(line)
+    return found
+
+
+def _makes_code(item: Item) -> bool:
+    return item.kind == "function" or item.is_invocation or any(map(item.may_define, item.names))
+
+
+def _is_definition(item: Item) -> bool:
+    is_plain = item.kind == "declaration" and not (item.is_prototype or item.is_invocation)
+    return is_plain or item.kind == "macro"
+
+
+def _only_in(mine: Sequence[Dormant], others: Sequence[Dormant]) -> list[Dormant]:
+    known = [(each.macro, [*each.words]) for each in others]
+    found = []
+    for each in mine:
+        if (each.macro, [*each.words]) in known:
+            known.remove((each.macro, [*each.words]))
+        elif each.words:
+            found.append(each)
+    return found
