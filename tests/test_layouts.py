@@ -97,7 +97,7 @@ def test_bytes_show_that_members_moved(repo):
 def test_initial_values_correspond_by_name(tmp_path):
     text = "struct s {{ int {}; }} moved = {{1, 2}}; struct s kept = {{{}}};"
     old, new = ({"a.c": text.format(*parts)} for parts in (("a, b", "1, 2"), ("b, a", "2, 1")))
-    assert [gap.name for gap in versions_of(old, new, tmp_path).impact.gaps] == ["moved"]
+    assert [each.name for each in versions_of(old, new, tmp_path).impact.data] == ["moved"]
 
 
 def test_a_retyped_member_is_neither_alike_nor_unrelated(repo):
