@@ -101,20 +101,24 @@ def cost(folder: Path, *command: str) -> Cost:
 def build(folder: Path, files: Files) -> None:
     """Two commits that differ in one function's body. There is no checkout."""
     template = files.pop(EDITED, SOURCE)
+    commit_each(folder, [files | {EDITED: template % OLD}, {EDITED: template % NEW}])
+
+
+def commit_each(folder: Path, commits: list[Files]) -> None:
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", folder], check=True)
     with subprocess.Popen(
         ["git", "-C", folder, "fast-import", "--quiet"], stdin=subprocess.PIPE
     ) as git:
         assert git.stdin
-        for others, body in ((files, OLD), ({}, NEW)):
+        for files in commits:
             git.stdin.write(b"commit refs/heads/main\ncommitter A <a@a> 0 +0000\ndata 4\nNFC\n")
-            for path, text in {**others, EDITED: template % body}.items():
+            for path, text in files.items():
                 git.stdin.write(f"M 644 inline {path}\ndata {len(text)}\n{text}\n".encode())
 
 
 def first_run(folder: Path) -> Cost:
     shutil.rmtree(folder / ".git" / "gitverify", ignore_errors=True)
-    return cost(folder, "git", "verify", "HEAD", "--format=json", "--budget=30")
+    return cost(folder, "git", "verify", "HEAD", "--format=json")
 
 
 def measure(shape: str, size: int, rounds: int) -> tuple[float, str]:
@@ -136,10 +140,14 @@ def measure(shape: str, size: int, rounds: int) -> tuple[float, str]:
     return floors, function["verdict"]
 
 
-def main(rounds: int, shapes: list[str]) -> int:
+def use_this_installation() -> None:
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def main(rounds: int, shapes: list[str]) -> int:
+    use_this_installation()
     misses = []
     for shape in shapes:
         sizes = SHAPES[shape][1]

@@ -30,6 +30,7 @@ from gitverify.program.codebase import Codebase
 from gitverify.schedule.properties.checking import Check
 from gitverify.schedule.properties.task import Task as PropertyTask
 from gitverify.schedule.request import Request
+from gitverify.schedule.strategies import Lane, strategies_of
 from gitverify.settings import load_settings
 from gitverify.verdict import Truth
 
@@ -120,8 +121,8 @@ def verification(task: Task, under_condition: bool) -> float:
             PropertyTask(settings.property[0], new, old, Request(settings, jobs=2), changed)
         )
         start = process_time()
-        outcomes = check.outcomes(check.stages[0][0], Effort(120))
-        assert any(outcome.truth is Truth.HOLDS for outcome in outcomes)
+        findings = check.pursue(strategies_of(check.kind)[Lane.PROVING], Effort(120))
+        assert any(finding.outcome.truth is Truth.HOLDS for finding in findings)
         return process_time() - start
 
 

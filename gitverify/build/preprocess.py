@@ -90,7 +90,7 @@ class Run:
         allowed = tuple(f"{f}/" for kind in self._folders for f in kind if f.startswith("/"))
         entered = {marked_path(name) for name in _ENTERED.findall(text)}
         errors = errors_of(log)
-        for file in entered | {error.file for error in errors}:
+        for file in sorted(entered | {error.file for error in errors}):
             if not file.startswith(allowed) and not is_inside(file):
                 remedy = "if that is meant, allow it with `git config verify.cc 'cc -I/its/folder'`"
                 raise Unsupported(_OUTSIDE, self._path, 1, remedy, Cause.SETUP)

@@ -14,7 +14,7 @@ from gitverify.ir.integers import add, bit_not, cast, eq, le, lt, mul, rem, sub
 from gitverify.ir.ranges import Monomial, at_most, is_zero, polynomial
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL, POINTER, U8, U64, integer, unsigned
-from gitverify.ir.terms import FALSE, NULL, TRUE, Term, and_, const, not_, or_, subterms
+from gitverify.ir.terms import FALSE, NULL, TRUE, Term, and_, by_age, const, not_, or_, subterms
 from gitverify.kernel.induction import Claim, Induction, Pass, loop_number
 from gitverify.kernel.ranks import Rank
 
@@ -135,7 +135,10 @@ class Study:
             links = [link for link in dict.fromkeys(map(merged, chain)) if link.op != "const"]
             for index, link in enumerate(links):
                 stronger.setdefault(link, set()).update(links[:index])
-        return equations + [Claim(term, None, tuple(others)) for term, others in stronger.items()]
+        return equations + [
+            Claim(term, None, tuple(sorted(others, key=by_age)))
+            for term, others in stronger.items()
+        ]
 
     def _twins(self) -> dict[Term, Term]:
         """Components that evidently equal an earlier one. Guessing about one of them will do."""

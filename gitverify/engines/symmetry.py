@@ -41,7 +41,8 @@ def pruned(problem: Problem, objects: Collection[str], effects: Effects, effort:
 
 
 def candidates(symmetries: Symmetries) -> Iterator[Permutation]:
-    paths = [path for outline in symmetries.outlines for path in outline]
+    outlines = [sorted(each, key=lambda path: [*map(by_age, path)]) for each in symmetries.outlines]
+    paths = [path for outline in outlines for path in outline]
     terms = list(subterms(term for path in paths for term in path))
     symbols = [term for term in terms if term in symmetries.kinds]
     uses = Counter(argument for term in terms for argument in term.args)
@@ -58,7 +59,7 @@ def candidates(symmetries: Symmetries) -> Iterator[Permutation]:
         for place, argument in enumerate(term.args):
             colour = term.value[1][place] if term.op == "sum" else place
             graph.add_edge(term, argument, colour=None if term.op in _UNORDERED else colour)
-    for run, outline in enumerate(symmetries.outlines):
+    for run, outline in enumerate(outlines):
         graph.add_node(run, colour="run")
         for path in outline:
             graph.add_node((run, path), colour="path")

@@ -81,7 +81,8 @@ class _Writer:
                 calls[key].append(call)
                 if not key.startswith(NONDET) and edge.target != HALT:
                     self._note_call(key, call)
-        for key in self._parts.pointed_to.keys() - self._parts.functions.keys() - calls.keys():
+        bodiless = self._parts.pointed_to.keys() - self._parts.functions.keys() - calls.keys()
+        for key in sorted(bodiless):
             name = self._names.function(key, key, is_outside=True)
             self._names.library[name] = f"void {name}(void);"
             self.omission = f"{key} has no body, and its address is taken"

@@ -9,7 +9,7 @@ from typing import TypeVar
 from gitverify.effort import Effort
 from gitverify.errors import OutOfEffort
 from gitverify.ir.sorts import MEMORY
-from gitverify.ir.terms import FALSE, TRUE, Term, and_, conjuncts, implies, not_, subterms
+from gitverify.ir.terms import FALSE, TRUE, Term, and_, by_age, conjuncts, implies, not_, subterms
 from gitverify.smt.solver import Answer, Care, solve
 
 Key = TypeVar("Key")
@@ -107,7 +107,8 @@ class Facts:
                     g for g in open_goals if not self._quickly_excludes(and_(given, not_(g)))
                 }
                 return [key for key, goal in remaining.items() if goal not in refuted]
-            for goal in filter(_compares_memories, list(refuted)) if not answer.exact else ():
+            doubtful = [] if answer.exact else sorted(refuted, key=by_age)
+            for goal in filter(_compares_memories, doubtful):
                 if self.search(and_(given, not_(goal)), Care.EXACT, amount=0.4).status == "unsat":
                     remaining = {key: TRUE if g is goal else g for key, g in remaining.items()}
             remaining = {key: goal for key, goal in remaining.items() if goal not in refuted}

@@ -79,7 +79,7 @@ def regions(problem: Problem, pair: GraphPair, context: int) -> Iterator[Problem
 def _region(problem: Problem, pair: GraphPair, start: Anchor, stops: Sequence[Anchor]) -> Problem:
     stretches = [pair.stretch(side, start[side], {stop[side] for stop in stops}) for side in (0, 1)]
     ways_out = [stop for stop in stops if any(stop[s] in stretches[s][1] for s in (0, 1))]
-    compared = [pair.live[0][old] & pair.live[1][new] for old, new in ways_out]
+    compared = [sorted(pair.live[0][old] & pair.live[1][new], key=by_age) for old, new in ways_out]
     outputs = [_WAY_OUT, *sorted(frozenset().union(*compared), key=by_age)]
     runs, inputs = [], {}
     for side, run in enumerate(problem.runs):
@@ -115,7 +115,7 @@ def _cut_out(whole: Function, nodes: Sequence[int], ends: dict[int, int]) -> Fun
     outside = [e.action for n, edges in enumerate(whole.edges) if n not in passed for e in edges]
     declared = {action.local for action in inside if isinstance(action, Declare)}
     own = declared - _mentioned(outside) if not ends.keys() - {EXIT} else set()
-    part.locals = {term: whole.locals[term] for term in own}
+    part.locals = {term: local for term, local in whole.locals.items() if term in own}
     outer = {
         term: address_of(_OUTER_LOCAL + term.value) for term in whole.locals if term not in own
     }

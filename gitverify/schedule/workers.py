@@ -276,6 +276,7 @@ def _work(job: Job, pipe: int, scratch: str, parent: int, memory_limit: int) -> 
 
 
 def _run(job: Job) -> None:
+    threading.stack_size(0)  # Timers need no deep stack.
     with suppress(BrokenPipeError):
         reason = None
         try:

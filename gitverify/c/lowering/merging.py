@@ -46,7 +46,7 @@ def _merged(old: Aggregate, new: Aggregate, side: int) -> Placing | None:
     if before is None or after is None or before.is_fixed or after.is_fixed:
         return None
     named = _by_name(before), _by_name(after)
-    for name in named[0].keys() & named[1].keys():
+    for name in sorted(named[0].keys() & named[1].keys()):
         pair_anonymous(named[0][name].type, named[1][name].type)
     real = placed(before, old.is_union), placed(after, new.is_union)
     if old.is_union:
@@ -80,7 +80,7 @@ def _slots(old: dict[str, Request], new: dict[str, Request]) -> Iterator[Slot]:
     """In an order that agrees with both versions', unless members changed places."""
     partners = {name: name for name in old if name in new and _is_alike(old[name], new[name])}
     gone, come = _strangers(old, new), _strangers(new, old)
-    for place in gone.keys() & come.keys():
+    for place in filter(come.__contains__, gone):
         if _is_alike(old[gone[place]], new[come[place]]):  # It was renamed.
             partners[gone[place]] = come[place]
     taken, order = set(partners.values()), list(new)

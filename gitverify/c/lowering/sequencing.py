@@ -58,7 +58,7 @@ def _interfering(operands: list[list[Effect]]) -> list[str]:
     summaries = [(set(effects), {kind for kind, _ in effects}) for effects in operands if effects]
     clash = False
     for (one, kinds), (other, other_kinds) in permutations(summaries, 2):
-        for kind, subject in one:
+        for kind, subject in sorted(one, key=str):
             if kind == "write" and {("read", subject), ("write", subject)} & other:
                 raise unsequenced_write(subject)
         clash = clash or any(a in kinds and b in other_kinds for a, b in _CLASHES)

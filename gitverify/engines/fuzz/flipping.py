@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, KeysView, Sequence
 from functools import cache
 from random import Random
 
@@ -27,8 +27,9 @@ Values = dict[Term, int | float]
 
 
 @cache
-def _unknowns(term: Term) -> frozenset[Term]:
-    return frozenset(variables(term))
+def _unknowns(term: Term) -> KeysView[Term]:
+    """A set in a fixed order."""
+    return dict.fromkeys(variables(term)).keys()
 
 
 class Flipper:

@@ -96,6 +96,8 @@ class Fuzzer:
         self._directed = self._directed_trials()
         self._directed_steps = 0
         self._obstacles: list[Unsupported] = []
+        self._unopenable: Unsupported | None = None
+        """What kept a callee from running on an input that had shown a difference."""
         self._compared_runs = self._long_runs = 0
 
     def reseed(self, seed: int) -> None:
@@ -108,7 +110,7 @@ class Fuzzer:
         return (
             self._obstacles[0]
             if self._obstacles and (is_common or not self._compared_runs)
-            else None
+            else self._unopenable
         )
 
     @property
@@ -179,7 +181,11 @@ class Fuzzer:
         """One like it in which every callee is run. It has no verdict if none was found."""
         attempt = partial(self._try, mending=trial.verdict is Verdict.FIXED)
         opener = Opener(self.script, attempt, self._mutator, self._improviser)
-        return opener.opened(trial, self._budget or self._effort) or trial._replace(verdict=None)
+        known = len(self._obstacles)
+        opened = opener.opened(trial, self._budget or self._effort)
+        if not opened and self._obstacles[known:]:
+            self._unopenable = self._obstacles[known]
+        return opened or trial._replace(verdict=None)
 
     def _best_near(self, first: Trial) -> Iterator[Case]:
         found = [first]

@@ -316,7 +316,7 @@ def _over(columns: Sequence[Term], equality: Relation) -> Polynomial:
 def _eliminations(relation: Relation, others: Iterable[Relation]) -> Iterator[Relation]:
     """The relation with one of its columns cancelled by another relation."""
     for other in others:
-        for column in relation.keys() & other.keys():
+        for column in filter(other.__contains__, relation):
             mixed = total([(relation, other[column]), (other, -relation[column])])
             common = gcd(*mixed.values())
             yield {m: c // common for m, c in mixed.items()}

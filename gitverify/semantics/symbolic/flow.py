@@ -126,7 +126,7 @@ def prepare(
     _apply_initialisers(flows)
     part_worlds(problem, flows)
     if problem.refinement:
-        promised = {p.register for p in problem.inputs if p.restrict and p.register.sort is POINTER}
+        promised = [p.register for p in problem.inputs if p.restrict and p.register.sort is POINTER]
         marked = {pointer: apply(memory.RESTRICTED, POINTER, pointer) for pointer in promised}
         for flow in flows:
             flow.start = {name: substitute(value, marked) for name, value in flow.start.items()}

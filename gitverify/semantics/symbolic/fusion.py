@@ -21,7 +21,7 @@ from gitverify.ir.graph import (
     written,
 )
 from gitverify.ir.rewrite import Substitution, map_action
-from gitverify.ir.terms import TRUE, Term, var
+from gitverify.ir.terms import TRUE, Term, by_age, var
 
 
 def fuse_first_pair(function: Function) -> bool:
@@ -70,7 +70,7 @@ def _fuse(function: Function, first: Region, parent: Region) -> bool:
     (early_uses, early_sets), late_sets = _registers(early), _registers(late)[1]
     # A counter that both loops use is two counters, if the second starts it afresh.
     fresh = early_uses & _registers(edge.action for edge in between)[1]
-    apart = {register: var(f"{register.value}#fused", register.sort) for register in fresh}
+    apart = {each: var(f"{each.value}#fused", each.sort) for each in sorted(fresh, key=by_age)}
     rename = Substitution(apart)
     late_uses = _registers(map_action(action, rename, rename) for action in late)[0]
     if (
