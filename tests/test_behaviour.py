@@ -221,6 +221,8 @@ LIBC = {
     "errno after a failed allocation": (
         "void *f(void) { @ }", "errno = 0; return malloc(1);",
         "void *p = malloc(1); errno = 0; return p;", "unknown"),
+    "errno set on a rare input": (
+        "void f(unsigned n) { errno = @; }", "0", "n * 2654435761u == 77", "changed"),
     "errno after libm": (
         "double f(double x) { errno = 0; x = log(x); return @; }", "errno ? 0 : x", "x", "unknown"),
     "rounding mode": (

@@ -116,7 +116,8 @@ class SourceProgram:
         """Whether its definition, or that it has none, is known without opening another file."""
         if key not in self._users:
             own = self._own_key(key)
-            return ":" in own or not own.isidentifier() or self.codebase.is_compared(own)
+            is_unlinked = ":" in own or not own.isidentifier() or key == ERRNO
+            return is_unlinked or self.codebase.is_compared(own)
         unit, name = self._users[key]
         return self.codebase.is_at_hand(name, unit)
 
