@@ -157,7 +157,7 @@ def test_an_option_of_the_build_brings_along_what_it_implies(tmp_path):
 
 
 def test_what_a_missing_header_may_define_is_never_guessed(tmp_path):
-    source = "int f(int x) { return LARGER(x++, 1); }\nint g(int x) { return x; }\n"
+    source = "int f(int x) { return LARGER(x++, 1); }\nint g(void) { int h(int); return h(1); }\n"
     versions = versions_of({"a.c": source}, {"a.c": f"#include <absent.h>\n{source}"}, tmp_path)
     assert [gap.cause for gap in versions.impact.gaps] == ["setup"]
     assert versions.new.function("g")

@@ -27,12 +27,11 @@ def blamed(
             '`include = ["ITS/FOLDER"]` to .gitverify.toml'
         )
         return Unsupported(reason, error.file, error.line, remedy, Cause.SETUP)
-    if "cannot be parsed" in reason:
-        place = error.file, error.line
-        said = [each for each in complaints(unit, toolchain) if (each.file, each.line) == place]
-        if not said:
+    if not undeclared and _SIGNS_OF_A_MISSING_HEADER.search(reason):
+        if not (said := complaints(unit, toolchain)):
             return error
-        reason = f"{reason}; the compiler refuses it too: {said[0].reason}"
+        nearest = min(said, key=lambda e: (e.file != error.file, abs(e.line - error.line)))
+        reason += f"; the compiler refuses it too: {nearest.file}:{nearest.line}: {nearest.reason}"
     elif not undeclared:
         return error
     macro = (undeclared and undeclared[1]) or "NAME"

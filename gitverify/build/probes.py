@@ -21,7 +21,7 @@ from gitverify.build.search import first_in
 from gitverify.build.toolchain import Toolchain
 
 _Result = TypeVar("_Result")
-_MOST_BATCHES = 2
+_MOST_BATCHES = 4
 _DIRECTIVE = re.compile(r"^[ \t\f\v]*(?:#|%:|\?\?=)[ \t]*(\w*)(.*)", re.MULTILINE)
 _PLAIN_DIRECTIVES = ("define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif")
 _DEFINED_FUNCTION = re.compile(r"^[ \t]*(?:\w+[\s*]+)+(\w+)\s*\([^;{}()]*\)\s*\{", re.MULTILINE)

@@ -171,7 +171,7 @@ class SourceProgram:
         unit, is_function, written = file.source, declared.kind == "function", name
         if not isinstance(unit, Unit) or (is_function and calls.is_library(file, name, declared)):
             key = LIBC_PREFIX + name
-        elif is_function and unit.stubs and not unit.declarations(name):
+        elif unit.stubs and is_function and declared.parameters is None and name not in unit.names:
             raise Unsupported(f"{name} is not declared")  # It may be a macro of a missing header.
         else:
             # Two names of one variable must have one address.
