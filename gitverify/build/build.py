@@ -99,15 +99,15 @@ class Build:
         if not recipes:
             others = [path for path in self.layout.paths if path.endswith(".c")]
             nearest = self.layout.ranked(others, "".join(self._focus[:1]))[:_MOST_SAMPLES]
-            listed = (recipe for recipe in map(self.recipe, nearest) if recipe.is_listed)
+            listed = (r for path in nearest if (r := self.recipe(path, explores=False)).is_listed)
             recipes = [next(listed, None) or self.recipe("".join([*sources, *nearest][:1]))]
         return targets.common(self._compiler, recipes)
 
-    def recipe(self, path: str) -> Recipe:
-        """Before the settings and the switches."""
+    def recipe(self, path: str, explores: bool = True) -> Recipe:
+        """Before the settings and the switches. To look for an option that lists it is dear."""
         entries, is_own = self._database.entries(path) if self._database else ((), False)
         if not (self._database and entries):
-            return self.project.recipe(path, self._all_choices)
+            return self.project.recipe(path, self._all_choices, explores)
         picked = [int(each[len(_ENTRY) :]) for each in self.switches if each.startswith(_ENTRY)]
         entry = entries[: max(picked, default=1)][-1]
         return Recipe(self._database.options(entry), NAME, is_own, program=entry.program)

@@ -101,7 +101,8 @@ class Inputs:
 
 def stays_inside(name: str, includer: str) -> bool:
     """Nothing stands in for a file that is meant to be outside the project."""
-    return is_inside(posixpath.normpath(posixpath.join(posixpath.dirname(includer), name)))
+    folder = posixpath.dirname(includer) if is_inside(includer) else ""
+    return is_inside(posixpath.normpath(posixpath.join(folder, name)))
 
 
 def _folder(stand_in: StandIn, name: str) -> str:

@@ -63,7 +63,7 @@ def rebuilt_sources(old: Build, new: Build, files: Sequence[FileChange]) -> list
     common = set(old.layout.paths).intersection(new.layout.paths)
     configured = _differing(*(build.project.definitions() for build in (old, new)))
     for path in sorted(path for path in common if path.endswith(".c")):
-        before, after = old.recipe(path).options, new.recipe(path).options
+        before, after = (build.recipe(path, explores=False).options for build in (old, new))
         if configured or before != after:
             macros = _differing(*(_definitions(each.macros) for each in (before, after)))
             flags = tuple(sorted({*before.target} ^ {*after.target}))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -70,21 +70,21 @@ class _System(NamedTuple):
 
 
 class Project:
-    def __init__(self, layout: Layout, toolchain: Toolchain, cache: Path) -> None:
+    def __init__(self, layout: Layout, toolchain: Toolchain, folder: Path) -> None:
         self._layout = layout
         self._toolchain = toolchain
-        self._evaluations = Evaluations(layout, toolchain, cache)
+        self._evaluations = Evaluations(layout, toolchain, folder)
         self._make = Make(self._evaluations, self._substitutions)
-        self._recipes: dict[tuple[str, Choices], Recipe] = {}
+        self._recipes = cache(self._work_out)
+        self._parsed = cache(self._parse)
         self._systems = (
             _System(self._make.command, self._make.ways_to_list),
             _System(self._configured_command, self._configured_ways),
         )
 
-    def recipe(self, path: str, choices: Choices = ()) -> Recipe:
-        if (path, choices) not in self._recipes:
-            self._recipes[path, choices] = self._work_out(path, choices)
-        return self._recipes[path, choices]
+    def recipe(self, path: str, choices: Choices, explores: bool) -> Recipe:
+        """With `explores`, further options are tried for a file that the build leaves out."""
+        return self._recipes(path, choices, explores)
 
     def choices_for(self, macro: str, value: str, near: str) -> Choices:
         """The options with which the build itself would give a macro this value, if any."""
@@ -123,14 +123,15 @@ class Project:
         texts = configured.headers.values() if configured else ()
         return {found[1]: found[0] for text in texts for found in _DEFINITION.finditer(text)}
 
-    def _work_out(self, path: str, choices: Choices) -> Recipe:
+    def _work_out(self, path: str, choices: Choices, explores: bool) -> Recipe:
         likely, host = None, self._toolchain.host
         for system in self._systems:
             command = system.command(path, choices)
             if command and command.is_listed:
                 return self._recipe(command)
             likely = likely or command
-            ways = [way for way in dict.fromkeys(system.ways_to_list(path, choices)) if way]
+            found = system.ways_to_list(path, choices) if explores else ()
+            ways = [way for way in dict.fromkeys(found) if way]
             alien = {way: reason for way in ways if (reason := self._alien_choice(way))}
             for way in [way for way in ways if way not in alien][:_MOST_WAYS]:
                 command = system.command(path, (*choices, *way))
@@ -150,9 +151,9 @@ class Project:
         return next((f"{n}={v}" for n, v in choices if v and excludes(f"{n} {v}")), "")
 
     def _recipe(self, command: Command | None) -> Recipe:
-        if command is None:
-            return Recipe()
+        return self._parsed(command._replace(words=tuple(command.words))) if command else Recipe()
 
+    def _parse(self, command: Command) -> Recipe:
         def locate(path: str, is_file: bool) -> str | None:
             found = place(command.folder, path)
             if is_file and "/" not in path and self._layout.read(found) is None:

@@ -50,7 +50,7 @@ class Reader:
         """The files that the build makes."""
         self.texts: dict[str, str | None] = {}
         self.globs: dict[str, list[str]] = {}
-        self._steps = 0
+        self.steps = 0
 
     def text(self, path: str) -> str | None:
         path = posixpath.normpath(path)
@@ -76,8 +76,8 @@ class Reader:
         return [lead + posixpath.relpath(f"/{path}", f"/{folder}") for path in found]
 
     def step(self, count: int = 1) -> None:
-        self._steps += count
-        if self._steps > _MOST_STEPS:
+        self.steps += count
+        if self.steps > _MOST_STEPS:
             raise Overrun
 
     def headers(self) -> dict[str, str]:

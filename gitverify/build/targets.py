@@ -10,7 +10,7 @@ from gitverify.build.toolchain import Toolchain
 from gitverify.errors import Cause, Unsupported
 
 _CAUTIOUS = ("-fno-strict-aliasing", "-fno-delete-null-pointer-checks")
-"""With these fewer things are assumed, so they do no harm to a unit that lacks them."""
+"""These only make the compiler assume less. No proof leans on what they turn off."""
 _DEFAULTS = re.compile(
     r"-f(?:strict-aliasing|delete-null-pointer-checks|no-(?:wrapv|trapv|short-\w+))"
 )
@@ -53,8 +53,7 @@ def for_unit(compiler: Toolchain, shared: Toolchain, recipe: Recipe, path: str) 
         raise refusal(f"gives it flags that the compiler refuses: {own.complaint}", remedy)
     if not recipe.is_listed:
         return shared
-    lacking = [flag for flag in _CAUTIOUS if flag in own.command and flag not in shared.command]
-    if lacking or _meaning(own) != _meaning(shared):
+    if _meaning(own) != _meaning(shared):
         mine, theirs = ({*each.command, *each.dialect} for each in (own, shared))
         reason = (
             f"compiles it unlike the first changed file, as to {' '.join(sorted(mine ^ theirs))}"

@@ -43,14 +43,20 @@ class Rebuilds:
 
     def _is_built_twice(self, rebuilt: Rebuilt) -> bool:
         """The flags of a source that a build does not list are only a guess."""
-        listed = [each.build.recipe(rebuilt.path).is_listed for each in (self._old, self._new)]
+        listed = [
+            each.build.recipe(rebuilt.path, explores=False).is_listed
+            for each in (self._old, self._new)
+        ]
         return listed[0] == listed[1]
 
     def _may_read_otherwise(self, rebuilt: Rebuilt) -> bool:
         """A folder decides nothing about a header whose name is the only one of its kind."""
         if not rebuilt.reads_otherwise:
             return False
-        before, after = (each.build.recipe(rebuilt.path).options for each in (self._old, self._new))
+        before, after = (
+            each.build.recipe(rebuilt.path, explores=False).options
+            for each in (self._old, self._new)
+        )
         rest = [(o.search, o.forced, o.macro_files) for o in (before, after)]
         folders = [{*o.quote_folders, *o.folders, *o.late_folders} for o in (before, after)]
         layout = self._new.layout

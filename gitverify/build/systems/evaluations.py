@@ -16,10 +16,14 @@ from gitverify.build.probes import Answers, Probes, keep, name_on_this_system
 from gitverify.build.reader import Choices, Reader
 from gitverify.build.systems.configured import Configured, Skipped
 from gitverify.build.toolchain import Toolchain
+from gitverify.effort import METER
 
 Configure = Callable[[Reader, str, Choices], Configured]
 _Result = TypeVar("_Result")
 _MOST_KEPT = 256
+_COST_OF_A_STEP = 2.5e-6
+_COST_OF_A_QUESTION = 1e-3
+"""Each is half of the time that it takes, since both versions are charged."""
 
 
 class _Evaluation(NamedTuple):
@@ -30,6 +34,7 @@ class _Evaluation(NamedTuple):
     """The digest of each file that was read."""
     globs: dict[str, list[str]]
     answers: Answers
+    steps: int
 
 
 _latest: dict[Hashable, _Evaluation] = {}
@@ -88,6 +93,9 @@ class Evaluations:
                     _latest.clear()
                 found = _latest[shared] = work()
             self._own[key] = found
+            # The same whether or not it was kept, so that no verdict depends on the cache.
+            asked = len(found.answers.errors) + len(found.answers.links)
+            METER.reading += found.steps * _COST_OF_A_STEP + asked * _COST_OF_A_QUESTION
         return self._own[key]
 
     def _still_holds(self, found: _Evaluation) -> bool:
@@ -102,7 +110,7 @@ class Evaluations:
 def _evaluated(reader: Reader, evaluate: Callable[[Reader], object]) -> _Evaluation:
     result = evaluate(reader)
     texts = {path: _digest(text) for path, text in reader.texts.items()}
-    return _Evaluation(result, texts, reader.globs, reader.probes.answers)
+    return _Evaluation(result, texts, reader.globs, reader.probes.answers, reader.steps)
 
 
 def _digest(text: str | None) -> str:
@@ -113,10 +121,10 @@ def _digest(text: str | None) -> str:
 
 def _recalled(place: Path) -> _Evaluation | None:
     with suppress(OSError, ValueError, TypeError):
-        fields, texts, globs, answers = json.loads(place.read_bytes())
+        fields, texts, globs, answers, steps = json.loads(place.read_bytes())
         result = Configured(**fields)
         result.skipped = [
             Skipped(text, (*((n, v) for n, v in way),)) for text, way in result.skipped
         ]
-        return _Evaluation(result, texts, globs, Answers(*answers))
+        return _Evaluation(result, texts, globs, Answers(*answers), steps)
     return None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from gitverify.build.flags import split_command
@@ -21,6 +22,7 @@ from gitverify.build.systems.makefile import Makefile, Rule
 
 _NAMES = ("Kbuild", "GNUmakefile", "makefile", "Makefile", "Makefile.in")
 _OBJECTS = (".o", ".lo", ".obj")
+_PRODUCTS = (".c", ".d", *_OBJECTS)
 _COMPILES = re.compile(r"\$[({]\w*(?:CC|COMPILE|cc)|\b(?:g?cc|clang)\b")
 _MANY_PORTS = 3
 _MANY_OBJECTS = 20
@@ -47,6 +49,7 @@ class _Rules:
         self._objects: dict[str, dict[str, None]] = defaultdict(dict)
         self._explicit: dict[str, list[Rule]] = defaultdict(list)
         self._patterns: list[Rule] = []
+        self._nearest = cache(self._nearest_source)
         self.headers: dict[str, list[_Step]] = defaultdict(list)
         for rule in makefile.rules:
             for word in (*rule.targets, *rule.prerequisites):
@@ -106,9 +109,12 @@ class _Rules:
             if part and pattern.endswith(_OBJECTS):
                 yield _Step(pattern.replace("%", part), [source], rule.recipe)
         if self._explicit:
-            nearest = max(self._explicit, key=lambda other: closeness(other, path))
+            nearest = self._nearest(posixpath.dirname(path))
             yield from (step for step in self.steps(nearest) if step.target.endswith(_OBJECTS))
         yield _Step(f"{source.rpartition('.')[0]}.o", [source], _BUILT_IN)
+
+    def _nearest_source(self, folder: str) -> str:
+        return max(self._explicit, key=lambda other: closeness(other, f"{folder}/".lstrip("/")))
 
     def _by_pattern(self, target: str, path: str) -> Iterator[_Step]:
         variables = self.makefile.variables
@@ -131,6 +137,7 @@ class Make:
         """`substitutions` gives what configure puts into a template."""
         self._evaluations = evaluations
         self._substitutions = substitutions
+        self._commands: dict[Hashable, list[str]] = {}
 
     def command(self, path: str, choices: Choices) -> Command | None:
         makefiles = list(self._evaluations.above(path, _NAMES))
@@ -138,7 +145,10 @@ class Make:
             for makefile in makefiles:
                 rules = self._rules(makefile, choices)
                 for step in rules.steps(path) if is_listed else rules.likely_steps(path):
-                    words = self._words(rules.makefile, step)
+                    key = makefile, choices, step.target, *step.recipe
+                    if key not in self._commands:
+                        self._commands[key] = self._words(rules.makefile, step)
+                    words = self._commands[key]
                     if is_listed or any(word.startswith(("-I", "-D")) for word in words):
                         return Command(words, rules.makefile.folder, makefile, is_listed)
         return None
@@ -210,7 +220,12 @@ class Make:
 
     def _words(self, makefile: Makefile, step: _Step) -> list[str]:
         commands = [split_command(line) for line in self._lines(makefile, step) if ".c" in line]
-        return max(commands, key=lambda words: sum(w[:1] == "-" for w in words), default=[])
+        words = max(commands, key=lambda words: sum(w[:1] == "-" for w in words), default=[])
+        # Without the file's own names, the commands of its neighbours are the same.
+        return [
+            "_" if word.endswith(_PRODUCTS) and word[0] != "-" and flag != "-include" else word
+            for flag, word in zip(["", *words], words, strict=False)
+        ]
 
     def _lines(self, makefile: Makefile, step: _Step) -> list[str]:
         variables = Variables(self._evaluations.reader(), makefile.folder, makefile.variables.table)
