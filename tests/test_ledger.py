@@ -222,6 +222,12 @@ OPS = "static int a(void) { return 1; }\nstatic int b(void) { return 2; }\n"
             "{2",
             "(*v).a was 1 and is now 2",
         ),
+        (
+            "struct { int n, k[]; } v = {1, {2}};",
+            "2",
+            "2, 3",
+            "the length of v.k was 1 and is now 2",
+        ),
         ("int *v = (int[]){1, 2};", "2", "3", "(*v)[1] was 2 and is now 3"),
         ("static const int v = 1;", "1", "2", None),
         ("int v = 16;", "16", "1 << 4", None),
@@ -284,3 +290,27 @@ def test_a_static_function_answers_to_all_its_callers(repo, old_tail, new_tail, 
     repo.commit({"a.c": HELPER.format("n > 3 ? 3 : n") + old_tail, **others})
     repo.commit({"a.c": HELPER.format("n") + new_tail})
     assert repo.verdicts("HEAD")["clamp"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "read"),
+    [
+        ("int g(void);", "int g(void), more(void);", {"0.c"}),
+        ("return 1", "return 2", {"0.c"}),
+        ("return STEP", "return -STEP", {"0.c", "tuned.c"}),
+    ],
+)
+def test_a_header_is_read_in_as_few_units_as_will_do(tmp_path, before, after, read):
+    header = (
+        "int g(void);\nstatic int one(void) { return 1; }\nstatic int by(void) { return STEP; }"
+    )
+    files = {f"{n}.c": f'#include "h.h"\nint f{n}(void) {{ return one(); }}' for n in range(6)}
+    files |= {"h.h": header, "tuned.c": '#define STEP 2\n#include "h.h"\n'}
+    new = versions_of(files, {"h.h": header.replace(before, after)}, tmp_path).codebases[1]
+    assert set(filter(new.has_opened, files)) == read
+
+
+def test_a_source_that_is_both_built_and_included(tmp_path):
+    source = "#ifndef TYPES_ONLY\nint f(void) { return 1; }\n#endif\n"
+    others = {"b.c": '#define TYPES_ONLY\n#include "a.c"\n', "Makefile": "all: a.o b.o\n"}
+    assert edited(tmp_path, source, "1", "2", **others) == ({"": ["f"]}, [])

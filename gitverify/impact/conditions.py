@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import product, takewhile
 
 from gitverify.build.directives import Branch, SourceFile
 from gitverify.c.tokens import WORD, closing, split_at
@@ -30,9 +30,7 @@ def only_under(one: Condition, other: Condition) -> str | None:
     own, others = [t for t in one if t not in other], [t for t in other if t not in one]
     if not others:
         return None
-    text = " && ".join(
-        [*(f"({each})" for each in own), f"!({' && '.join(f'({t})' for t in others)})"]
-    )
+    text = _both([*own, _negated(_both(others))])
     words = WORD.findall(text)
     atoms = [atom for atom in dict.fromkeys(_atoms(words)) if atom not in _KNOWN]
     if len(atoms) > _MOST_ATOMS:
@@ -53,17 +51,31 @@ def _tests(file: SourceFile) -> list[tuple[Branch, str]]:
         tests, earlier = [] if arm.directive == "#else" else [_test(arm)], arm
         while earlier.start in by_end:
             earlier = by_end[earlier.start]
-            tests.append(f"!({_test(earlier)})")
-        found.append(
-            (arm, " && ".join(f"({each})" for each in tests) if tests[1:] else "".join(tests))
-        )
+            tests.append(_negated(_test(earlier)))
+        found.append((arm, _both(tests) or "1"))
     return found
 
 
 def _is_a_guard(file: SourceFile, branch: Branch) -> bool:
+    """Of a header, or of a macro's default."""
     tested = re.fullmatch(r"#if(?:ndef | ! ?defined[ (]*)(\w+) ?\)?", branch.directive)
-    first = next(filter(str.strip, file.lines[branch.start : branch.end]), "") if tested else ""
-    return bool(tested and re.match(rf"\s*#\s*define\s+{tested[1]}\b", first))
+    if not tested:
+        return False
+    lines = [line.strip() for line in file.lines[branch.start : branch.end - 1] if line.strip()]
+    leading = takewhile(lambda line: line[0] == "#", lines)
+    return any(re.match(rf"#\s*define\s+{tested[1]}\b", line) for line in leading)
+
+
+def _both(tests: Sequence[str]) -> str:
+    return " && ".join(map(_operand, tests) if tests[1:] else tests)
+
+
+def _negated(test: str) -> str:
+    return test[1:] if _operand(test) == test and test[:1] == "!" else f"!{_operand(test)}"
+
+
+def _operand(test: str) -> str:
+    return test if re.fullmatch(r"!?(?:defined ?)?(?:\w+|\(\w+\))", test) else f"({test})"
 
 
 def _test(branch: Branch) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from gitverify.effort import METER
 from gitverify.errors import Unsupported
-from gitverify.ir.ctype import Array, CType, Field, Pointer, Record, Scalar
+from gitverify.ir.ctype import Array, Field, Pointer, Record, Scalar
 from gitverify.ir.program import LIBC_PREFIX, STRING_PREFIX, Program, Variable
 from gitverify.ir.terms import Term, subterms
 from gitverify.verdict import Observation
@@ -19,19 +19,15 @@ _FLOATS = {4: "<f", 8: "<d"}
 class _Part:
     """A variable, or a member or element of one."""
 
-    def __init__(self, variable: Variable) -> None:
-        if variable.image is None:
-            raise Unsupported(f"{variable.name} has no definition")
-        self._data, self._pointers = variable.image.data, dict(variable.image.pointers)
-        self.type: CType = variable.type
-        self._offset = 0
-        self._bits: tuple[int, int] | None = None
+    def __init__(self, data: bytes, pointers: dict[int, Term], field: Field) -> None:
+        self._data, self._pointers = data, pointers
+        _, self.type, self._offset, self._bits = field
+        if isinstance(self.type, Array) and self.type.length is None:  # A flexible member.
+            room = max(0, len(data) - self._offset)
+            self.type = Array(self.type.element, room // max(1, self.type.element.size))
 
     def inner(self, field: Field) -> _Part:
-        part = object.__new__(_Part)
-        part._data, part._pointers = self._data, self._pointers
-        part.type, part._offset, part._bits = field.type, self._offset + field.offset, field.bits
-        return part
+        return _Part(self._data, self._pointers, field._replace(offset=self._offset + field.offset))
 
     @property
     def content(self) -> bytes:
@@ -100,7 +96,7 @@ class Images:
             old, new = self._programs[0].variable(old_key), self._programs[1].variable(new_key)
             if not (old and new):
                 raise Unsupported(f"{path} is a variable in one version only")
-            yield from self._of_parts(_Part(old), _Part(new), path)
+            yield from self._of_parts(_whole(old), _whole(new), path)
 
     def _of_parts(self, old: _Part, new: _Part, path: str) -> Iterator[Observation]:
         METER.reading += _COST_OF_A_PART
@@ -117,8 +113,6 @@ class Images:
     def _of_arrays(self, old: _Part, new: _Part, path: str) -> Iterator[Observation]:
         assert isinstance(old.type, Array) and isinstance(new.type, Array)
         types = old.type.element, new.type.element
-        if old.type.length is None or new.type.length is None:
-            raise Unsupported(f"{path} is a flexible array")
         if old.type.length != new.type.length:
             yield Observation(
                 what=f"the length of {path}", old=str(old.type.length), new=str(new.type.length)
@@ -128,7 +122,7 @@ class Images:
             return
         if is_plain and types[0] == types[1] and old.content == new.content:
             return
-        for index in range(min(old.type.length, new.type.length)):
+        for index in range(min(old.type.length or 0, new.type.length or 0)):
             fields = [Field("", each, index * each.size) for each in types]
             yield from self._of_parts(
                 old.inner(fields[0]), new.inner(fields[1]), f"{path}[{index}]"
@@ -168,6 +162,13 @@ class Images:
                 return
         if not is_alike:
             yield Observation(what=path, old=str(old), new=str(new))
+
+
+def _whole(variable: Variable) -> _Part:
+    if variable.image is None:
+        raise Unsupported(f"{variable.name} has no definition")
+    data, pointers = variable.image[:2]
+    return _Part(data, dict(pointers), Field("", variable.type, 0))
 
 
 def _target(address: Term | None) -> str:

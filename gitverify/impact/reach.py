@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import SequenceMatcher
 
 from gitverify.c.attributes import pragmas_in
@@ -80,7 +81,7 @@ def changed_names(blocks: Iterable[Block]) -> set[str] | None:
     for gone, come in blocks:
         if any(_has_unnamed_effects(item) for item in (*gone, *come)):
             return None
-        kept = map(_kept_by_an_enum, gone, come) if len(gone) == len(come) else ()
+        kept = map(_kept, gone, come) if len(gone) == len(come) else ()
         names |= set[str]().union(*(item.names for item in (*gone, *come))).difference(*kept)
     return names
 
@@ -97,6 +98,13 @@ def _has_unnamed_effects(item: Item) -> bool:
     return item.is_invocation or (
         item.kind == "macro" and _FEATURE.fullmatch(item.head) is not None
     )
+
+
+def _kept(old: Item, new: Item) -> Collection[str]:
+    """The names that mean what they did. A function's body is no part of its callers' meaning."""
+    if old.kind == new.kind == "function" and old.conditions == new.conditions:
+        return old.names if old.head.split() == new.head.split() else ()
+    return _kept_by_an_enum(old, new)
 
 
 def _kept_by_an_enum(old: Item, new: Item) -> set[str]:
@@ -117,7 +125,7 @@ def _kept_by_an_enum(old: Item, new: Item) -> set[str]:
 
 def units_using(
     index: Index,
-    header: str | None,
+    edits: Iterable[Mention],
     names: Iterable[str],
     units: Sequence[str],
     read: Iterable[str],
@@ -125,11 +133,13 @@ def units_using(
 ) -> list[str]:
     """Those of a header's `units` on which a change of these names can tell, the nearest first.
 
-    Those that are `read` anyway are among them. A header's own functions are read in one unit,
-    and in one more for each file that defines a macro for that header to use.
+    Those that are `read` anyway are among them. A header's `edits`, and its functions that use a
+    name, are read in one unit, and in one more for each file that defines a macro for them to use.
     """
     candidates, found = set(units), dict.fromkeys(read)
-    readers = dict.fromkeys(filter(None, [header]))
+    affected: dict[str, list[Item]] = defaultdict(list)
+    for path, item in edits:
+        affected[path].append(item)
     pending = sorted(names)
     seen = set(pending)
     for name in pending:
@@ -143,24 +153,29 @@ def units_using(
                 found |= dict.fromkeys(filter(candidates.__contains__, index.units_of([path])))
                 continue
             if item.kind == "function":
-                readers[path] = None
+                affected[path].append(item)
                 if name not in re.findall(r"\w+", " ".join([item.head, *item.conditions])):
                     continue
             if all(name != enumerator[0] for enumerator in item.enumerators):
                 pending += sorted(item.names - seen)
                 seen |= item.names
-    for path in readers:
-        for includer in (path, *_configuring(index, path)):
+    for path, items in affected.items():
+        for includer in (path, *_configuring(index, path, items)):
             showing = [unit for unit in index.units_of([includer]) if unit in candidates]
             if found.keys().isdisjoint(showing):
                 found |= dict.fromkeys(sorted(showing, key=lambda unit: _distance(unit, path))[:1])
     return list(found)
 
 
-def _configuring(index: Index, header: str) -> list[str]:
-    """The includers that define a macro which the header uses."""
-    words = frozenset[str]().union(*(item.words for item in index.items(header)))
-    return [path for path in index.including(header) if not words.isdisjoint(index.macros(path))]
+def _configuring(index: Index, header: str, items: Iterable[Item]) -> list[str]:
+    """The includers that define a macro on which these items of the header may depend."""
+    words = {word for item in items if not item.is_prototype for word in item.words}
+    others = [item for item in index.items(header) if not item.is_prototype]
+    while used := [item for item in others if not words.isdisjoint(item.names)]:
+        others = [item for item in others if words.isdisjoint(item.names)]
+        words.update(*(item.words for item in used))
+    includers = index.including(header) if words else ()
+    return [path for path in includers if not words.isdisjoint(index.macros(path))]
 
 
 def _distance(unit: str, header: str) -> tuple[bool, bool, str]:

@@ -38,7 +38,7 @@ class Rebuilds:
             elif each.macros:
                 by_macros.setdefault(each.macros, []).append(each.path)
         for macros, paths in by_macros.items():
-            found += units_using(index, None, macros, paths, (), effort)
+            found += units_using(index, (), macros, paths, (), effort)
         return found
 
     def _is_built_twice(self, rebuilt: Rebuilt) -> bool:

@@ -16,6 +16,8 @@ from gitverify.impact.reach import Block, changed_names, differing_items, units_
 from gitverify.impact.rebuilds import Rebuilds
 from gitverify.impact.unread import is_wide, unread_gaps
 from gitverify.program.codebase import Codebase, load
+from gitverify.program.index import Mention
+from gitverify.program.outline import Item
 from gitverify.program.unit import Unit
 from gitverify.sources import cannot_be_c, is_build_file, is_submodule, is_template
 from gitverify.tree import FileChange
@@ -160,13 +162,13 @@ class Survey:
     def _units_showing(self, path: str) -> list[str]:
         if self._is_compiled_alone(path) and not self._is_empty(path):
             # Its functions are judged here. What else it declares can tell on an includer's.
-            items = (item for block in self._blocks_of(path) for side in block for item in side)
-            if all(item.kind == "function" for item in items):
+            if all(item.kind == "function" for item in self._edited_items(path)):
                 return [path]
             search = self._codebase(path).search
             return [path, *search.units_of(search.including_a_source(path, is_near=False))]
         includers = self._includers(path)
-        return includers or [path] * path.endswith(".c")
+        is_built = path.endswith(".c") and self._codebase(path).build.recipe(path).is_listed
+        return [path, *includers] if is_built else includers or [path] * path.endswith(".c")
 
     def _is_compiled_alone(self, path: str) -> bool:
         """A test that includes the file under test does not make that file a mere fragment."""
@@ -178,6 +180,9 @@ class Survey:
     def _blocks_of(self, path: str) -> list[Block]:
         old_path = self._old_paths.get(path, path)
         return self.differing_items(FileChange(old_path, self._new_paths.get(path, path)))
+
+    def _edited_items(self, path: str) -> list[Item]:
+        return [item for gone, come in self._blocks_of(path) for item in (*gone, *come)]
 
     def _includers(self, path: str) -> list[str]:
         search = self._codebase(path).search
@@ -196,7 +201,7 @@ class Survey:
         So a few units that use what changed, and seem not to include it, are put to the test.
         """
         index, known = self.new.search, {header, *units}
-        items = (item for gone, come in self._blocks_of(header) for item in (*gone, *come))
+        items = self._edited_items(header)
         effort, suspects = Effort(_NARROWING_EFFORT), []
         for name in sorted({name for item in items for name in item.names}):
             for path in () if effort.is_spent else index.having(name):
@@ -224,8 +229,9 @@ class Survey:
         index, effort = self.new.search, Effort(_NARROWING_EFFORT)
         changed = list(filter(self._is_changed, units))
         if len(units) > _MANY_UNITS:
-            return units_using(index, header, names, units, changed, effort)
-        users = units_using(index, None, names, units, changed, effort)
+            edits = [Mention(header, item) for item in self._edited_items(header)]
+            return units_using(index, edits, names, units, changed, effort)
+        users = units_using(index, (), names, units, changed, effort)
         self._users |= {unit: unit in users or self._users.get(unit, False) for unit in units}
         return units
 
