@@ -13,7 +13,7 @@ def account(tmp_path, before, changes, **settings):
     versions = versions_of(before, changes, tmp_path, **settings)
     compared = {"": versions, **dict(versions.variants())}
     edits = {label: [e.name for e in each.impact.edits] for label, each in compared.items()}
-    gaps = [(gap.name, gap.cause) for gap in versions.impact.gaps if not gap.needs_a_claim]
+    gaps = [(gap.name, gap.cause) for gap in versions.impact.gaps]
     return {label: names for label, names in edits.items() if names}, gaps
 
 
@@ -94,6 +94,8 @@ SWITCHED = "#ifdef {}\n#define T(x) put(x)\n#else\n#define T(x) {}\n#endif"
         (SWITCHED.format("TRACE", ""), "T(n); n += 7", {"": ["f"]}, []),
         ("#ifndef T\n#define T(x)\n#endif", "T(7)", {}, [("f", "inactive")]),
         ("#define T(x)", "T(7)", {}, []),
+        (SWITCHED.format("ON", "") + "\n#define K 7", "T(K)", {"-DON": ["f"]}, []),
+        (SWITCHED.format("ON", "") + "\n#define U(y) T(y + 7)", "U(n)", {"-DON": ["f"]}, []),
         ("#ifndef V\n#define V 0\n#endif", "if (V) put(7)", {"": ["f"], "-DV=1": ["f"]}, []),
         ("#ifndef V\n#define V 0\n#endif", "if (V) put(1); put(7)", {"": ["f"]}, []),
     ],
@@ -209,6 +211,7 @@ OPS = "static int a(void) { return 1; }\nstatic int b(void) { return 2; }\n"
         ("int v = 300;", "int", "char", "v was 300 and is now 44"),
         ("struct { int a, b; } v = {1, 2};", "a, b", "b, a", "v.b was 2 and is now 1"),
         ("struct { int a : 3, b : 4; } v = {1, 2};", "2}", "-3}", "v.b was 2 and is now -3"),
+        ("int v;", "int", "char", "the size of v was 4 and is now 1"),
         ("int v = 1;", "int", "static int", "it is no longer exported"),
         (
             OPS + "static int (*const v[])(void) __attribute__((used)) = {a, b};",
@@ -314,3 +317,83 @@ def test_a_source_that_is_both_built_and_included(tmp_path):
     source = "#ifndef TYPES_ONLY\nint f(void) { return 1; }\n#endif\n"
     others = {"b.c": '#define TYPES_ONLY\n#include "a.c"\n', "Makefile": "all: a.o b.o\n"}
     assert edited(tmp_path, source, "1", "2", **others) == ({"": ["f"]}, [])
+
+
+LOCKS = """void lock(void), put(int);
+#ifdef SMP
+#define LOCK() lock()
+#define SLOTS 64
+#else
+#define LOCK()
+#define SLOTS 8
+#endif
+int f(int n) {
+    int spare = n + 1;
+    LOCK();
+    put(n);
+#ifdef TRACE
+    put(spare);
+#endif
+    put(0);
+    return SLOTS;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "label"),
+    [
+        ("    LOCK();\n", "", "-DSMP"),
+        ("LOCK();\n    put(n);", "put(n);\n    LOCK();", "-DSMP"),
+        ("return SLOTS", "return 8", "-DSMP"),
+        (
+            "#ifdef TRACE\n    put(spare);\n#endif\n    put(0);",
+            "put(0);\n#ifdef TRACE\n    put(spare);\n#endif",
+            "-DTRACE",
+        ),
+        ("n + 1", "n / 2", "-DTRACE"),
+    ],
+)
+def test_a_claim_that_holds_in_this_configuration_only(repo, before, after, label):
+    repo.commit({"a.c": LOCKS})
+    repo.commit({"a.c": LOCKS.replace(before, after)}, "Refactor f")
+    (found,) = repo.report("HEAD")[0]["functions"]
+    assert found["verdict"] == "changed" and f"in the configuration {label}" in found["remarks"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"a.c": f'#include "y.h"\n#ifdef FAST\n{USER}#endif\nint z;\n'},
+        {"Makefile": "CFLAGS = -DJ=2\nall: a.o\n"},
+    ],
+)
+def test_a_header_or_flag_that_only_skipped_code_feels(tmp_path, changes):
+    before = {
+        "a.c": f'#include "x.h"\n#ifdef FAST\n{USER}#endif\nint z;\n',
+        "x.h": "#define K J\n",
+        "y.h": "#define K 3\n",
+        "Makefile": "CFLAGS = -DJ=1\nall: a.o\n",
+    }
+    assert account(tmp_path, before, changes) == ({"-DFAST": ["f"]}, [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("", "__attribute__((constructor)) static void start(void) {}", "start"),
+        ("", "int rand(void) { return 4; }", "rand"),
+        ("int rand(void) { return 4; }", "", "rand"),
+    ],
+)
+def test_a_function_that_comes_or_goes_is_run_by_unedited_code(tmp_path, old, new, name):
+    before = {"a.c": f"int z;\n{old}", "b.c": "int rand(void);\nint f(void) { return rand(); }"}
+    gaps = account(tmp_path, before, {"a.c": f"int z;\n{new}"})[1]
+    assert gaps == [(f"linkage of {name}", "unsupported")]
+
+
+def test_a_claim_about_which_sources_are_linked(repo):
+    sources = {f"{name}.c": f"int rate(void) {{ return '{name}'; }}" for name in "ab"}
+    repo.commit({**sources, "Makefile": "p: a.o\n\t$(CC) -o p a.o\n"})
+    repo.commit({"Makefile": "p: b.o\n\t$(CC) -o p b.o\n"}, "Refactor the build")
+    assert repo.verdicts("HEAD") == {"Makefile": "unknown"}

@@ -68,11 +68,13 @@ class Callers:
             for version, line in macros.skipped_mentions(names):
                 if self._survey.is_unedited(version.path, version.file.lines[line - 1]):
                     return True
-            for path, item in self._new.search.mentions(name, sorted(unit.files)):
-                is_weak_alias = item.kind == "directive" and item.head == "pragma"
-                dropped = (word for each in macros.dormant_in(item) for word in each.words)
-                if is_weak_alias or (name in dropped and self._survey.is_unedited(path, item.text)):
+            for path, item, _ in macros.dormant_mentions(names):
+                if self._survey.is_unedited(path, item.text):
                     return True
+            # As in `#pragma weak hook = name`.
+            mentions = self._new.search.mentions(name, sorted(unit.files))
+            if any(item.kind == "directive" and item.head == "pragma" for _, item in mentions):
+                return True
         return False
 
     def _users(self, key: str) -> Iterator[tuple[Unit, Declaration]]:

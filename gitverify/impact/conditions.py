@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product, takewhile
+from typing import NamedTuple
 
 from gitverify.build.directives import Branch, SourceFile
 from gitverify.c.tokens import WORD, closing, split_at
+from gitverify.program.outline import Item
 
 Condition = tuple[str, ...]
 """Expressions that must all be true, the outermost first."""
 
 _MOST_ATOMS = 8
 _KNOWN = {"0": False, "1": True, "defined __cplusplus": False, "__cplusplus": False}
+
+
+class Line(NamedTuple):
+    number: int
+    condition: Condition
+    owner: str
 
 
 def condition_at(file: SourceFile, line: int) -> Condition:
@@ -40,6 +49,47 @@ def only_under(one: Condition, other: Condition) -> str | None:
     )
     possible = (w for w in worlds if all(w.get(f"defined {a}", True) for a in atoms if w[a]))
     return text if any(_holds(words, world | _KNOWN) for world in possible) else None
+
+
+def paired_lines(
+    old: SourceFile, new: SourceFile, gone: Sequence[Item], come: Sequence[Item]
+) -> Iterator[tuple[Line, Line]]:
+    """The lines of edited items that stand for one another, and whose conditions differ."""
+    before, after = _lines_by_item(old, gone), _lines_by_item(new, come)
+    for key in (key for key in before if key in after):
+        rest: tuple[list[Line], list[Line]] = [], []
+        for text in dict.fromkeys([*before[key], *after[key]]):
+            olds, news = before[key][text], after[key][text]
+            for line in list(olds):
+                if twin := next((each for each in news if _is_alike(line, each)), None):
+                    olds.remove(line)
+                    news.remove(twin)
+            yield from zip(olds, news, strict=False)
+            rest[0].extend(olds[len(news) :])
+            rest[1].extend(news[len(olds) :])
+        # Lines that were rewritten as well: each side's own conditions against the other's.
+        olds, news = ([*{line.condition: line for line in side}.values()] for side in rest)
+        olds, news = (
+            [line for line in mine if not any(_is_alike(line, each) for each in others)]
+            for mine, others in ((olds, news), (news, olds))
+        )
+        yield from zip(olds, news, strict=False)
+
+
+def _is_alike(one: Line, other: Line) -> bool:
+    pair = one.condition, other.condition
+    return not (only_under(*pair) or only_under(*pair[::-1]))
+
+
+def _lines_by_item(file: SourceFile, items: Iterable[Item]) -> dict[object, dict[str, list[Line]]]:
+    found: dict[object, dict[str, list[Line]]] = defaultdict(lambda: defaultdict(list))
+    for item in (item for item in items if not item.is_prototype):
+        for number in item.lines:
+            text = " ".join(WORD.findall(file.lines[number - 1]))
+            if text and (text[0] != "#" or item.kind in ("macro", "directive")):
+                line = Line(number, condition_at(file, number), item.name)
+                found[item.names or item.text][text].append(line)
+    return found
 
 
 @lru_cache(maxsize=256)

@@ -38,7 +38,7 @@ def unused_constants(
             elif _is_redefined(old, new) and not all(values) and not _is_used(index, new.names):
                 reason = "this macro changed, and nothing in the tree expands it"
                 remedy = "use it in a function, such as a test"
-                yield Gap(path, new.lines[0], new.head, reason, remedy, needs_a_claim=True)
+                yield Gap(path, new.lines[0], new.head, reason, remedy)
 
 
 def _is_used(index: Index, names: Iterable[str]) -> bool:

@@ -66,12 +66,9 @@ class Data:
 
     def _may_start_anew(self, old: Symbol, new: Symbol) -> bool:
         values = old.unit.initialiser(old.name) + new.unit.initialiser(new.name)
-        is_array = (
-            "[" in old.declaration.words or old.declaration.meaning != new.declaration.meaning
-        )
-        return not _ZERO.issuperset(values) or (
-            is_array and _is_exported(old) and _is_exported(new)
-        )
+        is_retyped = "[" in old.declaration.words or not self._is_spelt_alike(old, new)
+        is_shared = _is_exported(old) and _is_exported(new)
+        return not _ZERO.issuperset(values) or (is_shared and is_retyped)
 
     def _compare_images(self, old: Symbol, new: Symbol) -> bool:
         """Whether that gave it a verdict or a gap."""
@@ -83,9 +80,8 @@ class Data:
             why = f", and {failure.reason}" if isinstance(failure, Unsupported) else ""
             self._gap(new, f"its initial value may have changed{why}")
             return True
-        self.verdicts += (
-            [changed(*new.declaration.place_of(new.name), new.name, found)] if found else []
-        )
+        if found:
+            self.verdicts.append(changed(*new.declaration.place_of(new.name), new.name, found))
         return bool(found)
 
     @cached_property

@@ -53,8 +53,6 @@ class Gap(NamedTuple):
     cause: Cause = Cause.UNSUPPORTED
     users: tuple[str, ...] = ()
     """Functions that the same edit reaches. A finding on one of them reports it already."""
-    needs_a_claim: bool = False
-    """Whether only code outside the repository could tell."""
 
 
 def file_gap(path: str, reason: str, remedy: str, cause: Cause = Cause.UNSUPPORTED) -> Gap:

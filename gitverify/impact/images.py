@@ -97,6 +97,9 @@ class Images:
             if not (old and new):
                 raise Unsupported(f"{path} is a variable in one version only")
             yield from self._of_parts(_whole(old), _whole(new), path)
+            sizes = [each.type.size for each in (old, new) if isinstance(each.type, Scalar)]
+            if len(set(sizes)) > 1 and not (old.internal or new.internal):
+                yield Observation(what=f"the size of {path}", old=str(sizes[0]), new=str(sizes[1]))
 
     def _of_parts(self, old: _Part, new: _Part, path: str) -> Iterator[Observation]:
         METER.reading += _COST_OF_A_PART

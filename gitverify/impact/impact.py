@@ -40,6 +40,7 @@ class Impact(Dependence):
         files: Sequence[FileChange],
         paths: Sequence[str],
         effort: Effort,
+        insists: bool = False,
     ) -> None:
         self._settings = new.settings
         self._paths = [path.rstrip("/") for path in paths]
@@ -47,7 +48,7 @@ class Impact(Dependence):
         self._partners = partners_of(self._survey)
         self._old_of = {new.key: old for old, new in self._partners if new}
         self._variant_gaps: list[Gap] = []
-        self._ledger = Ledger(self._survey)
+        self._ledger = Ledger(self._survey, insists)
         self._callers = Callers(self._survey)
 
     @cached_property
@@ -58,33 +59,23 @@ class Impact(Dependence):
     @cached_property
     def gaps(self) -> list[Gap]:
         """The edits that no verdict on a function covers, here or in an absorbed variant."""
-        survey = self._survey
-        found = dict.fromkeys(
-            [
-                *survey.failures,
-                *survey.unread,
-                *self._ledger.gaps(),
-                *self._unverifiable,
-                *self._variant_gaps,
-            ]
-        )
+        own = *self._survey.failures, *self._survey.unread, *self._ledger.gaps()
+        found = dict.fromkeys([*own, *self._unverifiable, *self._variant_gaps])
         return sorted(gap for gap in found if self._is_wanted(gap.file))
 
     @property
     def data(self) -> list[FunctionVerdict]:
-        """The verdicts on variables and constants. One that cannot be decided is among the gaps."""
-        return [
-            v for v in (*self._data.verdicts, *self._ledger.verdicts) if self._is_wanted(v.file)
-        ]
+        """The verdicts on variables and constants. An undecided one is among the gaps."""
+        found = *self._data.verdicts, *self._ledger.verdicts
+        return [verdict for verdict in found if self._is_wanted(verdict.file)]
 
     @cached_property
     def _data(self) -> Data:
         return Data(self._survey, self._partners, self.renames)
 
     def hidden_edits(self) -> list[HiddenEdit]:
-        return [
-            e for each in self._ledger.doubts if self._is_wanted(each.gap.file) for e in each.hidden
-        ]
+        doubts = (each for each in self._ledger.doubts if self._is_wanted(each.gap.file))
+        return [edit for doubt in doubts for edit in doubt.hidden]
 
     def reads_as_much_as(self, other: Impact) -> bool:
         unread = {gap.file for gap in self._survey.failures if gap.cause != Cause.EFFORT}
@@ -118,7 +109,11 @@ class Impact(Dependence):
     @cached_property
     def _unverifiable(self) -> list[Gap]:
         strays = (gap for pair in self._survey.pairs.values() for gap in stray_gaps(pair))
-        return [*self._data.gaps, *linkage_gaps(self._survey, self.renames), *strays]
+        return [
+            *self._data.gaps,
+            *linkage_gaps(self._survey, self._partners, self.renames),
+            *strays,
+        ]
 
     @cached_property
     def renames(self) -> Mapping[str, str]:

@@ -11,26 +11,28 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-from gitverify.build.directives import Branch, SourceFile
+from gitverify.build.directives import Branch
 from gitverify.build.switches import is_for_another_platform, switches_for
 from gitverify.c.attributes import pragmas_in
 from gitverify.c.tokens import WORD
 from gitverify.errors import Cause
-from gitverify.impact.conditions import Condition, condition_at, is_conditional, only_under
+from gitverify.impact.conditions import Line, is_conditional, only_under, paired_lines
 from gitverify.impact.constants import unused_constants
+from gitverify.impact.doubts import CONFIGURE, Doubt, asleep, skipped_use, uses_elsewhere
 from gitverify.impact.edits import Gap, file_gap
 from gitverify.impact.inactive import (
     HiddenEdit,
     Version,
     hidden_edits,
+    hidden_lines,
     inactive_gaps,
     missing_header_gaps,
     skipped_around,
 )
 from gitverify.impact.macros import Dormant, Macros
 from gitverify.impact.reach import changed_names
+from gitverify.impact.statements import assigned_otherwise, reordered, statements
 from gitverify.impact.survey import Survey
 from gitverify.impact.templates import template_gaps
 from gitverify.program.outline import Item
@@ -40,28 +42,22 @@ from gitverify.tree import FileChange
 from gitverify.verdict import FunctionVerdict
 
 _MOST_SWITCHES = 2
-_CONFIGURE = "choose such a build with a [[configuration]] in .gitverify.toml, or with --cc"
-
-
-class Doubt(NamedTuple):
-    gap: Gap
-    hidden: Sequence[HiddenEdit] = ()
-    """Lines that a configuration has to compile in order to settle it."""
-    switches: Sequence[tuple[str, ...]] = ()
-    """Or else flags that may."""
 
 
 class Ledger:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, insists: bool) -> None:
+        """A claim `insists`: it also doubts what may only bear on code that was not compared."""
         self._survey = survey
-        self._entries = [_Entry(survey, file) for file in survey.edited]
+        self._insists = insists
+        self._entries = [_Entry(survey, file, insists) for file in survey.edited]
         self._doubts: dict[int, list[Doubt]] = {}
 
     @property
     def doubts(self) -> list[Doubt]:
         """Those that the configurations so far have left."""
         if (count := len(self._survey.variants)) not in self._doubts:
-            self._doubts[count] = [doubt for entry in self._entries for doubt in entry.doubts()]
+            found = (doubt for entry in self._entries for doubt in entry.doubts())
+            self._doubts[count] = [*found, *self._flags_used_elsewhere()]
         return self._doubts[count]
 
     def switches(self) -> list[tuple[str, ...]]:
@@ -70,8 +66,19 @@ class Ledger:
 
     def gaps(self) -> list[Gap]:
         self._doubts.clear()  # A configuration that was refused has left its reason meanwhile.
-        unused = (each for each in self._unused if isinstance(each, Gap))
-        return [*(doubt.gap for doubt in self.doubts), *unused]
+        found = [doubt.gap for doubt in self.doubts]
+        if self._insists:
+            found += (each for each in self._unused if isinstance(each, Gap))
+            found += self._survey.rebuilds.linking_gaps()
+        return found
+
+    def _flags_used_elsewhere(self) -> Iterator[Doubt]:
+        survey, rebuilds = self._survey, self._survey.rebuilds
+        pairs = (pair for each in (survey, *survey.variants) for pair in each.pairs.values())
+        if names := rebuilds.macros:
+            macros = Macros(survey.new, [pair.new for pair in pairs if pair.new])
+            for name in names:
+                yield from uses_elsewhere(survey, macros, Gap(rebuilds.build_file, 1, name, ""))
 
     @property
     def verdicts(self) -> list[FunctionVerdict]:
@@ -84,17 +91,12 @@ class Ledger:
         return [found for e in headers for found in unused_constants(index, e.path, *e.items)]
 
 
-class _Line(NamedTuple):
-    number: int
-    condition: Condition
-    owner: str
-
-
 class _Entry:
     """One edited file."""
 
-    def __init__(self, survey: Survey, file: FileChange) -> None:
+    def __init__(self, survey: Survey, file: FileChange, insists: bool) -> None:
         self._survey = survey
+        self._insists = insists
         self._file = file
         self.path = file.new or file.old or ""
         self._codebases = survey.old, survey.new
@@ -120,8 +122,11 @@ class _Entry:
             yield from self._skipped(old, new)
             yield from map(Doubt, missing_header_gaps(self.path, old, new))
             yield from self._reconditioned(old, new)
-            yield from self._discarded()
-            yield from self._used_elsewhere()
+            macros = [Macros(self._codebases[side], self._readers(side)) for side in (0, 1)]
+            for before, after in self._edited_in_place:
+                yield from self._discarded(macros, before, after)
+                yield from self._beside_skipped((old, new), before, after)
+            yield from self._used_elsewhere(macros)
             yield from map(Doubt, self._pragma_gaps())
         else:
             other_path = old_path if new else new_path
@@ -154,7 +159,7 @@ class _Entry:
         edits = [edit for edit in hidden_edits(old, new) if only in (None, edit.version)]
         if only:
             items = only.codebase.search.items(only.path)
-            code = {n for item in items if _makes_code(item) for n in item.lines}
+            code = {n for item in items if item.makes_code for n in item.lines}
             edits = [edit for edit in edits if edit.line in code]
         for number, gap in enumerate(inactive_gaps(self.path, edits)):
             yield Doubt(gap, () if number else edits)
@@ -164,7 +169,7 @@ class _Entry:
         if not (is_conditional(old.file) or is_conditional(new.file)):
             return
         seen = set()
-        for before, after in _paired_lines(old.file, new.file, *self.items):
+        for before, after in paired_lines(old.file, new.file, *self.items):
             if (key := (before.condition, after.condition, after.owner)) in seen:
                 continue
             seen.add(key)
@@ -184,69 +189,78 @@ class _Entry:
         surveys = self._survey, *self._survey.variants
         return any(is_compiled(each, side) and not is_compiled(each, 1 - side) for each in surveys)
 
-    def _under(self, test: str, version: Version, line: int, shown: _Line) -> Doubt:
+    def _under(self, test: str, version: Version, line: int, shown: Line) -> Doubt:
         file, toolchain = version.file, version.codebase.toolchain
         branch = Branch(-1, -1, f"#if {test}", "")
         around = [branch, *skipped_around(file, line, version.taken)]
         reason = f"its #if changed, and no build with `{test}` was compared"
-        gap = Gap(self.path, shown.number, shown.owner or self._name, reason, _CONFIGURE)
+        gap = Gap(self.path, shown.number, shown.owner or self._name, reason, CONFIGURE)
         if any(is_for_another_platform(file, each, toolchain) for each in around):
             return Doubt(gap._replace(cause=Cause.PLATFORM))
         switches = switches_for(file, branch, (), toolchain.host)
         return Doubt(gap._replace(cause=Cause.INACTIVE), (), switches)
 
-    def _discarded(self) -> Iterator[Doubt]:
-        """Edits in arguments that a macro drops, or under an `if` that a macro decides."""
-        macros = [Macros(self._codebases[side], self._readers(side)) for side in (0, 1)]
-        tried = {flag for each in self._survey.variants for flag in each.new.build.switches}
+    @cached_property
+    def _edited_in_place(self) -> list[tuple[Item, Item]]:
         gone, come = self.items
-        for new in come:
+        found = []
+        for new in (item for item in come if item.names):
             olds = [old for old in gone if old.names == new.names and old.kind == new.kind]
-            if not olds or any(old.tokens == new.tokens for old in olds):
-                continue
-            before = [each for old in olds for each in macros[0].dormant_in(old)]
-            after = macros[1].dormant_in(new)
-            for dormant in [*_only_in(after, before), *_only_in(before, after)]:
-                if dormant.switch not in tried:
-                    yield self._asleep(new, dormant)
+            if olds and all(old.tokens != new.tokens for old in olds):
+                found.append((min(olds, key=lambda old: old.conditions != new.conditions), new))
+        return found
 
-    def _asleep(self, item: Item, dormant: Dormant) -> Doubt:
-        is_foreign = dormant.rivals and all(each.is_for_another_platform for each in dormant.rivals)
-        reason = f"the edit is to code that {dormant.macro} leaves out in this configuration"
-        cause = Cause.PLATFORM if is_foreign else Cause.INACTIVE
-        gap = Gap(self.path, item.lines[0], item.name or self._name, reason, _CONFIGURE, cause)
-        return Doubt(
-            gap,
-            dormant.rivals[:1] if is_foreign else dormant.rivals,
-            [(dormant.switch,)] if dormant.switch else [],
+    def _discarded(self, macros: Sequence[Macros], old: Item, new: Item) -> Iterator[Doubt]:
+        """Edits to what a macro drops, decides or stands for in this configuration only."""
+        before, after = (
+            [*each.dormant_in(item), *each.variable_in(item)]
+            for each, item in zip(macros, (old, new), strict=True)
+        )
+        moved = {word for statement in reordered(old, new) for word in WORD.findall(statement)}
+        edited = [*_only_in(after, before), *_only_in(before, after)]
+        edited += (each for each in after if moved and not each.is_constant and each.macro in moved)
+        if edited and (new.kind != "macro" or self._survey.new.search.is_expanded(new.name)):
+            gap = Gap(self.path, new.lines[0], new.name, "")
+            yield from (doubt for each in edited for doubt in asleep(self._survey, gap, each))
+
+    def _beside_skipped(self, sides: Sequence[Version], old: Item, new: Item) -> Iterator[Doubt]:
+        """Skipped code in an edited function, if the edit moves past it or sets what it reads."""
+        if new.kind != "function" or "#" not in new.text:
+            return
+        version, moved = sides[1], reordered(old, new)
+        written = assigned_otherwise(old, new) if self._insists else set()
+        edits = [
+            HiddenEdit(version, line, branch)
+            for line, branch in sorted(hidden_lines(version).items())
+            if line in new.lines and line != branch.start
+            for text in [version.file.lines[line - 1]]
+            if not (moved.isdisjoint(statements(text)) and written.isdisjoint(WORD.findall(text)))
+        ]
+        yield from skipped_use(
+            Gap(self.path, new.lines[0], new.name, ""), edits, "the edit bears on"
         )
 
-    def _used_elsewhere(self) -> Iterator[Doubt]:
+    def _used_elsewhere(self, macros: Sequence[Macros]) -> Iterator[Doubt]:
         """Macros, tables and types that changed here, and that skipped code uses."""
-        macros = Macros(self._survey.new, self._readers(1))
         for name, item in self._redefined.items():
-            if item.kind == "macro" and item in self.items[1] and not macros.is_compiled(name):
+            if item.kind == "macro" and item in self.items[1] and not macros[1].bodies(name):
                 continue
-            names = macros.leading_to({name})
-            mentions = list(macros.skipped_mentions(names))
-            edits = [
-                HiddenEdit(version, line, skipped_around(version.file, line, version.taken)[0])
-                for version, line in mentions
-                if self._survey.is_unedited(version.path, version.file.lines[line - 1])
-            ]
-            if not edits:
-                continue
-            users = self._edited_users(names)
-            # Members and enumerators correspond by name, so one user speaks for the others.
-            if users and item.kind != "macro" and not item.may_define(name):
-                continue
-            edit = min(edits, key=lambda each: each.is_for_another_platform)
-            place = f"{edit.version.path}:{edit.line}"
-            reason = f"{place} uses it under `{edit.branch.directive}`, which is not compiled"
-            cause = Cause.PLATFORM if edit.is_for_another_platform else Cause.INACTIVE
-            yield Doubt(
-                Gap(self.path, item.lines[0], name, reason, _CONFIGURE, cause, users), edits
-            )
+            gap = Gap(self.path, item.lines[0], name, "")
+            if doubts := list(uses_elsewhere(self._survey, macros[1], gap)):
+                users = self._edited_users(macros[1].leading_to({name}))
+                # Members and enumerators correspond by name, so one user speaks for the others.
+                if not users or item.kind == "macro" or item.may_define(name):
+                    yield from (
+                        each._replace(gap=each.gap._replace(users=users)) for each in doubts
+                    )
+        # Another header may give a macro another body.
+        read = [{path for unit in self._readers(side) for path in unit.files} for side in (0, 1)]
+        for name in sorted(macros[0].defined_in(read[0] - read[1])):
+            if macros[1].bodies(name) and macros[0].bodies(name) not in (
+                [],
+                macros[1].bodies(name),
+            ):
+                yield from uses_elsewhere(self._survey, macros[1], Gap(self.path, 1, name, ""))
 
     @cached_property
     def _redefined(self) -> dict[str, Item]:
@@ -255,7 +269,9 @@ class _Entry:
         found = {}
         for name in sorted(changed_names([(gone, come)]) or ()):
             before, after = ([item for item in side if name in item.names] for side in (gone, come))
-            if [item.tokens for item in before] == [item.tokens for item in after]:
+            # Where a macro stands matters only if the file defines it more than once.
+            count = sum(i.head == name for i in self._survey.new.search.items(self.path))
+            if [item.tokens for item in before] == [item.tokens for item in after] and count < 2:
                 continue
             item = (after or before)[0]
             pairs = self._survey.pairs.values()
@@ -298,55 +314,6 @@ class _Entry:
     @property
     def _name(self) -> str:
         return posixpath.basename(self.path)
-
-
-def _paired_lines(
-    old: SourceFile, new: SourceFile, gone: Sequence[Item], come: Sequence[Item]
-) -> Iterator[tuple[_Line, _Line]]:
-    """The lines of edited items that stand for one another, and whose conditions differ."""
-    before, after = _lines_by_item(old, gone), _lines_by_item(new, come)
-    for key in (key for key in before if key in after):
-        rest: tuple[list[_Line], list[_Line]] = [], []
-        for text in dict.fromkeys([*before[key], *after[key]]):
-            olds, news = before[key][text], after[key][text]
-            for line in list(olds):
-                if twin := next((each for each in news if _is_alike(line, each)), None):
-                    olds.remove(line)
-                    news.remove(twin)
-            yield from zip(olds, news, strict=False)
-            rest[0].extend(olds[len(news) :])
-            rest[1].extend(news[len(olds) :])
-        # Lines that were rewritten as well: each side's own conditions against the other's.
-        olds, news = ([*{line.condition: line for line in side}.values()] for side in rest)
-        olds, news = (
-            [line for line in mine if not any(_is_alike(line, each) for each in others)]
-            for mine, others in ((olds, news), (news, olds))
-        )
-        yield from zip(olds, news, strict=False)
-
-
-def _is_alike(one: _Line, other: _Line) -> bool:
-    pair = one.condition, other.condition
-    return not (only_under(*pair) or only_under(*pair[::-1]))
-
-
-def _lines_by_item(file: SourceFile, items: Iterable[Item]) -> dict[object, dict[str, list[_Line]]]:
-    found: dict[object, dict[str, list[_Line]]] = defaultdict(lambda: defaultdict(list))
-    for item in (
-        item
-        for item in items
-        if _makes_code(item) or item.kind != "declaration" or "{" in item.text
-    ):
-        for number in item.lines:
-            text = " ".join(WORD.findall(file.lines[number - 1]))
-            if text and (text[0] != "#" or item.kind in ("macro", "directive")):
-                line = _Line(number, condition_at(file, number), item.name)
-                found[item.names or item.text][text].append(line)
-    return found
-
-
-def _makes_code(item: Item) -> bool:
-    return item.kind == "function" or item.is_invocation or any(map(item.may_define, item.names))
 
 
 def _is_definition(item: Item) -> bool:

@@ -1,12 +1,14 @@
-"""Edits to what a name is bound to: aliases, and definitions that override a weak one."""
+"""Edits to what a name is bound to: aliases, overrides and constructors."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
+from gitverify.c.attributes import attributes_in
+from gitverify.c.tokens import words_of
 from gitverify.impact.comparison import symbol_in
-from gitverify.impact.edits import Gap, Symbol
+from gitverify.impact.edits import Gap, Partners, Symbol
 from gitverify.impact.survey import Survey
 from gitverify.program.codebase import Codebase
 from gitverify.program.unit import Unit
@@ -14,7 +16,9 @@ from gitverify.program.unit import Unit
 _BY_HAND = "review it by hand"
 
 
-def linkage_gaps(survey: Survey, renames: Mapping[str, str]) -> Iterator[Gap]:
+def linkage_gaps(
+    survey: Survey, partners: Iterable[Partners], renames: Mapping[str, str]
+) -> Iterator[Gap]:
     exported: tuple[dict[str, Symbol], dict[str, Symbol]] = {}, {}
     for pair in survey.pairs.values():
         for name in sorted(pair.edited):
@@ -23,14 +27,48 @@ def linkage_gaps(survey: Survey, renames: Mapping[str, str]) -> Iterator[Gap]:
             for side, symbol in enumerate(pair.symbols(name)):
                 if symbol and not (symbol.unit.is_internal(name) or symbol.unit.is_weak(name)):
                     exported[side][name] = symbol
-    for side, how in enumerate(("no longer", "now")):
+    for side in (0, 1):
         for name, symbol in exported[side].items():
-            other = (survey.new, survey.old)[side]
-            if name not in exported[1 - side] and (file := _weak_definer(other, symbol)):
-                reason = f"it {how} overrides the weak definition in {file}"
-                # Under its own name this would be a remark on `added` or `removed`, which pass.
-                place = symbol.declaration.place_of(name)
-                yield Gap(*place, f"weak {name}", reason, _BY_HAND)
+            if name not in exported[1 - side] and (reason := _rebinding(survey, symbol, side)):
+                yield _gap(symbol, reason)
+    for old, new in partners:
+        if (lone := new or old) and not (old and new) and _runs_unasked(lone):
+            yield _gap(lone, "this constructor or destructor is in one version only")
+
+
+def _gap(symbol: Symbol, reason: str) -> Gap:
+    # Under its own name this would be a remark on `added` or `removed`, which pass.
+    place = symbol.declaration.place_of(symbol.name)
+    return Gap(*place, f"linkage of {symbol.name}", reason, _BY_HAND)
+
+
+def _runs_unasked(symbol: Symbol) -> bool:
+    heads = (words_of(each.head) for each in symbol.unit.declarations(symbol.name))
+    return any(t.name in ("constructor", "destructor") for h in heads for t in attributes_in(h))
+
+
+def _rebinding(survey: Survey, symbol: Symbol, side: int) -> str | None:
+    """How it matters to other files that only one side exports a symbol."""
+    if file := _weak_definer(survey.new, symbol):
+        return f"it {('no longer', 'now')[side]} overrides the weak definition in {file}"
+    if symbol.declaration.has_body and (file := _unedited_caller(survey, symbol)):
+        return f"{file} calls it in both versions, and only one of them exports it"
+    return None
+
+
+def _unedited_caller(survey: Survey, symbol: Symbol) -> str | None:
+    name, index = symbol.name, survey.new.search
+    paths = [path for path in index.having(name) if path not in survey.new.changed_files]
+    call = re.compile(rf"(?<![\w.>]){re.escape(name)}\s*\(")
+    callers = [
+        path
+        for path, item in index.mentions(name, paths)
+        if item.kind == "function" and call.search(item.text, len(item.head))
+    ]
+    # Another definition, or a macro, may be what those calls mean.
+    others = (m for m in index.mentions(name) if name in m.item.names and not m.item.is_prototype)
+    rivals = (m for m in others if m.path != symbol.declaration.file or m.item.kind == "macro")
+    return callers[0] if callers and not any(rivals) else None
 
 
 def _alias_gaps(old: Unit, new: Unit, name: str, renames: Mapping[str, str]) -> Iterator[Gap]:
@@ -47,7 +85,7 @@ def _alias_gaps(old: Unit, new: Unit, name: str, renames: Mapping[str, str]) -> 
     declaration = (new.declarations(name) or old.declarations(name))[-1]
     is_defined = symbol_in(old, name) or symbol_in(new, name)
     yield Gap(
-        *declaration.place_of(name), f"alias {name}" if is_defined else name, reason, _BY_HAND
+        *declaration.place_of(name), f"linkage of {name}" if is_defined else name, reason, _BY_HAND
     )
 
 

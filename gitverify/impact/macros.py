@@ -17,6 +17,8 @@ from gitverify.program.unit import Unit
 
 _DEFINE = re.compile(r"\n[ \t\0]*#[ \t\0]*define[ \t\0]+(\w+)(?:\(([^)\n]*)\))?(.*)")
 _NEVER_RUN = re.compile(r"\bif \( (?:0|false) \)|\b0 (?:&&|\?)|\b1 (?:\|\||\?)|\bwhile \( 0 \) \w")
+_NOTHING = frozenset({"do", "while", "void", "0", "(", ")", "{", "}", ";"})
+_ADORNS = re.compile(r"[\s\0]*(?:__|_[A-Z]|\[\[|(?:inline|static|extern|const|restrict)\b)")
 _COST_OF_A_BYTE = 1e-8
 
 
@@ -70,6 +72,7 @@ class Dormant(NamedTuple):
     rivals: Sequence[HiddenEdit]
     """The macro's definitions for other configurations."""
     switch: str | None = None
+    is_constant: bool = False
 
 
 class Macros:
@@ -88,9 +91,6 @@ class Macros:
         for macro in (macro for each in self._files.items() for macro in _defined_in(*each)):
             table.setdefault(macro.name, []).append(macro)
         return table
-
-    def is_compiled(self, name: str) -> bool:
-        return bool(self._definitions(name)[0])
 
     def leading_to(self, names: Collection[str]) -> set[str]:
         """The names, and the macros whose expansions may have one of them."""
@@ -112,7 +112,46 @@ class Macros:
                     yield version, line
 
     def dormant_in(self, item: Item) -> list[Dormant]:
-        return [] if item.kind == "macro" else list(self._dormant(item.tokens, ()))
+        return list(self._dormant(code_of(item), ()))
+
+    def variable_in(self, item: Item) -> list[Dormant]:
+        """Its uses of macros that are a number or nothing here, and something else elsewhere."""
+        return [
+            each for word in code_of(item) if word in self._table for each in self._varying(word)
+        ]
+
+    def _varying(self, name: str, within: Collection[str] = ()) -> list[Dormant]:
+        live, rivals = self._definitions(name)
+        if len({tuple(each.body) for each in live}) != 1 or name in within or live[0].parameters:
+            return []
+        body = live[0].body
+        if len(named := [word for word in body if word in self._table]) == 1 and not rivals:
+            return self._varying(named[0], (*within, name))
+        if not (self._is_number(name) or _NOTHING.issuperset(body)):
+            return []
+        # An attribute is a trait of a declaration, and no code.
+        others = [each for each in rivals if each.body != body and not _ADORNS.match(each.match[3])]
+        found = Dormant([name], name, self._hidden(others), is_constant=self._is_number(name))
+        return [found] if found.rivals else []
+
+    def bodies(self, name: str) -> list[list[str]]:
+        return [each.body for each in self._definitions(name)[0]]
+
+    def defined_in(self, paths: Collection[str]) -> set[str]:
+        files = (each for each in self._files.items() if each[0] in paths)
+        return {macro.name for each in files for macro in _defined_in(*each)}
+
+    def dormant_mentions(self, names: Collection[str]) -> Iterator[tuple[str, Item, Dormant]]:
+        """The uses of a name that a macro leaves out, each with its file and item."""
+        paths = [path for path, _ in self._files_with(names)]
+        found = (
+            each for name in sorted(names) for each in self._codebase.search.mentions(name, paths)
+        )
+        for path, item in dict.fromkeys(found):
+            dormant = (
+                each for each in self.dormant_in(item) if not set(each.words).isdisjoint(names)
+            )
+            yield from ((path, item, each) for each in dormant)
 
     def _dormant(self, words: Sequence[str], parameters: Collection[str]) -> Iterator[Dormant]:
         for index, word in enumerate(words[:-1]):
@@ -195,6 +234,11 @@ class Macros:
         files = self._files.items()
         METER.reading += _COST_OF_A_BYTE * len(names) * sum(len(f.code) for _, f in files) / 10
         return [(path, file) for path, file in files if any(name in file.code for name in names)]
+
+
+def code_of(item: Item) -> Sequence[str]:
+    """Its tokens. Those of a macro start after its name."""
+    return WORD.findall(item.text)[3:] if item.kind == "macro" else item.tokens
 
 
 @lru_cache(maxsize=4096)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse, islice
 
 from gitverify.build.pair import Rebuilt, rebuilt_sources
 from gitverify.effort import Effort
@@ -17,21 +18,38 @@ from gitverify.tree import FileChange
 class Rebuilds:
     def __init__(self, old: Codebase, new: Codebase, files: Sequence[FileChange]) -> None:
         self._old, self._new, self._files = old, new, files
-        self._rebuilt = rebuilt_sources(old.build, new.build, files)
+        found = rebuilt_sources(old.build, new.build, files)
+        self._rebuilt = [each for each in found if self._is_built_twice(each.path)]
+
+    @property
+    def macros(self) -> list[str]:
+        """Those that some source gets otherwise."""
+        return sorted({name for each in self._rebuilt for name in each.macros})
+
+    @property
+    def build_file(self) -> str:
+        paths = (file.new or file.old or "" for file in self._files)
+        return next(filter(is_build_file, paths), "")
 
     def gaps(self) -> Iterator[Gap]:
         """Both versions are lowered for one target, so a flag that changes it has no verdict."""
-        for each in self._rebuilt:
-            if each.flags and self._is_built_twice(each):
-                paths = (file.new or file.old or "" for file in self._files)
-                reason = f"{each.path} is built with `{' '.join(each.flags)}` in one version only"
-                yield file_gap(next(filter(is_build_file, paths)), reason, "review it by hand")
-                return
+        flagged = [each for each in self._rebuilt if each.flags]
+        for each in flagged[:1]:
+            reason = f"{each.path} is built with `{' '.join(each.flags)}` in one version only"
+            yield file_gap(self.build_file, reason, "review it by hand")
+
+    def linking_gaps(self) -> Iterator[Gap]:
+        """A source that joins or leaves the build may bind its callers to another definition."""
+        paths = {*self._old.layout.paths} & {*self._new.layout.paths} if self.build_file else ()
+        sources = (path for path in sorted(paths) if path.endswith(".c"))
+        for path in islice(filterfalse(self._is_built_twice, sources), 1):
+            reason = f"{path} is built in one version only"
+            yield file_gap(self.build_file, reason, "review it by hand")
 
     def units(self, effort: Effort) -> list[str]:
         index, found = self._new.search, []
         by_macros: dict[frozenset[str], list[str]] = {}
-        for each in filter(self._is_built_twice, self._rebuilt):
+        for each in self._rebuilt:
             # The system's headers, which the index lacks, test reserved names.
             if any(name.startswith("_") for name in each.macros) or self._may_read_otherwise(each):
                 found.append(each.path)
@@ -41,11 +59,10 @@ class Rebuilds:
             found += units_using(index, (), macros, paths, (), effort)
         return found
 
-    def _is_built_twice(self, rebuilt: Rebuilt) -> bool:
+    def _is_built_twice(self, path: str) -> bool:
         """The flags of a source that a build does not list are only a guess."""
         listed = [
-            each.build.recipe(rebuilt.path, explores=False).is_listed
-            for each in (self._old, self._new)
+            each.build.recipe(path, explores=False).is_listed for each in (self._old, self._new)
         ]
         return listed[0] == listed[1]
 

@@ -60,7 +60,7 @@ class Survey:
         old.changed_files = set(self._new_paths)
         new.changed_files = set(self._old_paths)
         self._cover_changed_files()
-        rebuilds = Rebuilds(old, new, files)
+        self.rebuilds = rebuilds = Rebuilds(old, new, files)
         self.unread += rebuilds.gaps()
         self.add(rebuilds.units(Effort(_NARROWING_EFFORT)))
 

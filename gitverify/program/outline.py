@@ -75,11 +75,17 @@ class Item:
         return (self.text,) if is_macro else tuple(WORD.findall(self.text.replace("\0", "")))
 
     @property
+    def makes_code(self) -> bool:
+        """Whether it may put a function or a variable in the object file."""
+        return (
+            self.kind == "function" or self.is_invocation or any(map(self.may_define, self.names))
+        )
+
+    @property
     def is_prototype(self) -> bool:
         """Whether it only says that a function or variable exists."""
-        if self.kind != "declaration" or self.is_invocation:
-            return False
-        return {"{", "typedef"}.isdisjoint(self._head) and not any(map(self.may_define, self.names))
+        is_plain = self.kind == "declaration" and {"{", "typedef"}.isdisjoint(self._head)
+        return is_plain and not self.makes_code
 
     @property
     def is_static(self) -> bool:

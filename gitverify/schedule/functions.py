@@ -37,7 +37,6 @@ def judge_functions(
         for edit in _edits(each.impact, request.function, if_affected)
     ]
     gaps = [gap for gap in versions.impact.gaps if request.function in (None, gap.name)]
-    gaps = [gap for gap in gaps if request.insists or not gap.needs_a_claim]
     data = [(label, verdict) for v, label in configurations.items() for verdict in v.impact.data]
     data = [each for each in data if request.function in (None, each[1].name)]
     if request.function is not None and not (subjects or gaps or data or if_affected):

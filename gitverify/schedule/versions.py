@@ -46,7 +46,8 @@ class Versions:
 
     def _read(self, old: Codebase, new: Codebase) -> None:
         self.codebases = [old, new]
-        self.impact = Impact(old, new, self._files, self.request.paths, self._effort)
+        request = self.request
+        self.impact = Impact(old, new, self._files, request.paths, self._effort, request.insists)
         self._layouts = Layouts(old, new, self.impact)
         self.old, self.new = self._layouts.preferred
         self.unproved: set[str] = set()
