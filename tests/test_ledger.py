@@ -389,7 +389,7 @@ def test_a_header_or_flag_that_only_skipped_code_feels(tmp_path, changes):
 def test_a_function_that_comes_or_goes_is_run_by_unedited_code(tmp_path, old, new, name):
     before = {"a.c": f"int z;\n{old}", "b.c": "int rand(void);\nint f(void) { return rand(); }"}
     gaps = account(tmp_path, before, {"a.c": f"int z;\n{new}"})[1]
-    assert gaps == [(f"linkage of {name}", "unsupported")]
+    assert gaps == [(f"{name}@link", "unsupported")]
 
 
 def test_a_claim_about_which_sources_are_linked(repo):

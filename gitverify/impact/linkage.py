@@ -37,9 +37,13 @@ def linkage_gaps(
 
 
 def _gap(symbol: Symbol, reason: str) -> Gap:
-    # Under its own name this would be a remark on `added` or `removed`, which pass.
     place = symbol.declaration.place_of(symbol.name)
-    return Gap(*place, f"linkage of {symbol.name}", reason, _BY_HAND)
+    return Gap(*place, _entry_for(symbol.name), reason, _BY_HAND)
+
+
+def _entry_for(name: str) -> str:
+    """Under the symbol's own name a gap would be a remark on `added` or `removed`, which pass."""
+    return f"{name}@link"
 
 
 def _runs_unasked(symbol: Symbol) -> bool:
@@ -85,7 +89,7 @@ def _alias_gaps(old: Unit, new: Unit, name: str, renames: Mapping[str, str]) -> 
     declaration = (new.declarations(name) or old.declarations(name))[-1]
     is_defined = symbol_in(old, name) or symbol_in(new, name)
     yield Gap(
-        *declaration.place_of(name), f"linkage of {name}" if is_defined else name, reason, _BY_HAND
+        *declaration.place_of(name), _entry_for(name) if is_defined else name, reason, _BY_HAND
     )
 
 
