@@ -94,6 +94,13 @@ SWITCHED = "#ifdef {}\n#define T(x) put(x)\n#else\n#define T(x) {}\n#endif"
         (SWITCHED.format("TRACE", ""), "T(n); n += 7", {"": ["f"]}, []),
         ("#ifndef T\n#define T(x)\n#endif", "T(7)", {}, [("f", "inactive")]),
         ("#define T(x)", "T(7)", {}, []),
+        (SWITCHED.format("ON", "") + "\n#define U(y) T(y); n = y", "U(7)", {"": ["f"]}, []),
+        (
+            "#if ON\n#include <assert.h>\n#else\n#define assert(x)\n#endif",
+            "assert(n < 7)",
+            {"-DON": ["f"]},
+            [],
+        ),
         (SWITCHED.format("ON", "") + "\n#define K 7", "T(K)", {"-DON": ["f"]}, []),
         (SWITCHED.format("ON", "") + "\n#define U(y) T(y + 7)", "U(n)", {"-DON": ["f"]}, []),
         ("#ifndef V\n#define V 0\n#endif", "if (V) put(7)", {"": ["f"], "-DV=1": ["f"]}, []),
@@ -397,3 +404,16 @@ def test_a_claim_about_which_sources_are_linked(repo):
     repo.commit({**sources, "Makefile": "p: a.o\n\t$(CC) -o p a.o\n"})
     repo.commit({"Makefile": "p: b.o\n\t$(CC) -o p b.o\n"}, "Refactor the build")
     assert repo.verdicts("HEAD") == {"Makefile": "unknown"}
+
+
+def test_skipped_code_moves_past_a_redefinition(tmp_path):
+    skipped, again = f"#ifdef FAST\n{USER}#endif\n", "#undef K\n#define K 2\n"
+    source = f"#define K 1\n{skipped}{again}int z;\n"
+    assert edited(tmp_path, source, skipped + again, again + skipped) == ({"-DFAST": ["f"]}, [])
+
+
+def test_a_variable_that_another_file_shares_becomes_static(tmp_path):
+    others = {"b.c": "int v;\nint f(void) { return v; }"}
+    assert edited(tmp_path, "int v = 1;", "int", "static int", **others)[1] == [
+        ("v@link", "unsupported")
+    ]

@@ -22,7 +22,9 @@ class Doubt(NamedTuple):
     """Or else flags that may."""
 
 
-def uses_elsewhere(survey: Survey, macros: Macros, about: Gap) -> Iterator[Doubt]:
+def uses_elsewhere(
+    survey: Survey, macros: Macros, about: Gap, discarded_too: bool = True
+) -> Iterator[Doubt]:
     """The unedited code that uses a changed name, and that is skipped or discarded here."""
     names = macros.leading_to({about.name})
     edits = [
@@ -31,7 +33,8 @@ def uses_elsewhere(survey: Survey, macros: Macros, about: Gap) -> Iterator[Doubt
         if survey.is_unedited(version.path, version.file.lines[line - 1])
     ]
     yield from skipped_use(about, edits, "it is used by")
-    dormant = {each.macro: each for _, _, each in macros.dormant_mentions(names)}
+    mentions = macros.dormant_mentions(names) if discarded_too else ()
+    dormant = {each.macro: each for _, _, each in mentions}
     for each in (each for macro, each in dormant.items() if macro not in names):
         yield from asleep(survey, about, each)
 

@@ -8,9 +8,11 @@ such doubt says how to bring the edit to life, and is a gap until some configura
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from textwrap import shorten
 
 from gitverify.build.directives import Branch
 from gitverify.build.switches import is_for_another_platform, switches_for
@@ -193,9 +195,10 @@ class _Entry:
         file, toolchain = version.file, version.codebase.toolchain
         branch = Branch(-1, -1, f"#if {test}", "")
         around = [branch, *skipped_around(file, line, version.taken)]
-        reason = f"its #if changed, and no build with `{test}` was compared"
+        reason = f"its #if changed, and no build with `{shorten(test, 70)}` was compared"
         gap = Gap(self.path, shown.number, shown.owner or self._name, reason, CONFIGURE)
-        if any(is_for_another_platform(file, each, toolchain) for each in around):
+        is_the_compilers = all(w[0] == "_" for w in re.findall(r"\b(?!defined\b)[^\W\d]\w*", test))
+        if is_the_compilers or any(is_for_another_platform(file, a, toolchain) for a in around):
             return Doubt(gap._replace(cause=Cause.PLATFORM))
         switches = switches_for(file, branch, (), toolchain.host)
         return Doubt(gap._replace(cause=Cause.INACTIVE), (), switches)
@@ -245,14 +248,11 @@ class _Entry:
         for name, item in self._redefined.items():
             if item.kind == "macro" and item in self.items[1] and not macros[1].bodies(name):
                 continue
-            gap = Gap(self.path, item.lines[0], name, "")
-            if doubts := list(uses_elsewhere(self._survey, macros[1], gap)):
-                users = self._edited_users(macros[1].leading_to({name}))
-                # Members and enumerators correspond by name, so one user speaks for the others.
-                if not users or item.kind == "macro" or item.may_define(name):
-                    yield from (
-                        each._replace(gap=each.gap._replace(users=users)) for each in doubts
-                    )
+            users = self._edited_users(macros[1].leading_to({name}))
+            # Members and enumerators correspond by name, so one user speaks for the others.
+            if not users or item.kind == "macro" or item.may_define(name):
+                gap = Gap(self.path, item.lines[0], name, "", users=users)
+                yield from uses_elsewhere(self._survey, macros[1], gap, self._insists or not users)
         # Another header may give a macro another body.
         read = [{path for unit in self._readers(side) for path in unit.files} for side in (0, 1)]
         for name in sorted(macros[0].defined_in(read[0] - read[1])):
@@ -269,9 +269,7 @@ class _Entry:
         found = {}
         for name in sorted(changed_names([(gone, come)]) or ()):
             before, after = ([item for item in side if name in item.names] for side in (gone, come))
-            # Where a macro stands matters only if the file defines it more than once.
-            count = sum(i.head == name for i in self._survey.new.search.items(self.path))
-            if [item.tokens for item in before] == [item.tokens for item in after] and count < 2:
+            if [item.tokens for item in before] == [item.tokens for item in after]:
                 continue
             item = (after or before)[0]
             pairs = self._survey.pairs.values()
@@ -279,17 +277,29 @@ class _Entry:
             is_edited = before and any(not pair.edited.isdisjoint(spellings) for pair in pairs)
             if item.kind == "macro" or is_edited:
                 found[name] = item
-        return found
+        # Where an item stands matters if the file gives one of its macros several meanings.
+        macros = [item for item in self._survey.new.search.items(self.path) if item.kind == "macro"]
+        undone = {item.head: item for item in macros if re.match(r"#\s*undef", item.text)}
+        texts = {item.tokens for item in self.items[0]}
+        moved = (item for item in self.items[1] if item.tokens in texts)
+        return {
+            name: undone[name] for i in moved for name in sorted(i.words & undone.keys())
+        } | found
 
-    def _edited_users(self, names: Iterable[str]) -> tuple[str, ...]:
-        index, places = self._survey.new.search, defaultdict(set)
+    def _edited_users(self, names: set[str]) -> tuple[str, ...]:
+        index, places = self._survey.new.search, self._edited_symbols
+        mentions = (each for name in sorted(names) for each in index.mentions(name, places))
+        users = {name for path, item in mentions for name in item.names & places[path]}
+        return tuple(sorted(users.difference(names)))
+
+    @cached_property
+    def _edited_symbols(self) -> dict[str, set[str]]:
+        """By file."""
+        places = defaultdict(set)
         for pair in self._survey.pairs.values():
             for symbol in filter(None, (new for _, new in pair.edited_symbols())):
                 places[symbol.declaration.file].add(symbol.name)
-        mentions = (each for name in names for each in index.mentions(name, places))
-        return tuple(
-            sorted({name for path, item in mentions for name in item.names & places[path]})
-        )
+        return places
 
     def _pragma_gaps(self) -> Iterator[Gap]:
         """A pragma that bears on a declaration is in that one's verdict."""

@@ -57,6 +57,20 @@ def _rebinding(survey: Survey, symbol: Symbol, side: int) -> str | None:
         return f"it {('no longer', 'now')[side]} overrides the weak definition in {file}"
     if symbol.declaration.has_body and (file := _unedited_caller(survey, symbol)):
         return f"{file} calls it in both versions, and only one of them exports it"
+    if not (symbol.declaration.has_body or side) and (file := _unedited_sharer(survey, symbol)):
+        return f"{file} still declares it, and it is no longer exported from here"
+    return None
+
+
+def _unedited_sharer(survey: Survey, variable: Symbol) -> str | None:
+    index = survey.new.search
+    sources = (path for path in index.having(variable.name) if path.endswith(".c"))
+    for path, item in index.mentions(
+        variable.name, sorted(set(sources) - survey.new.changed_files)
+    ):
+        is_declared = item.kind == "declaration" and variable.name in item.names
+        if is_declared and not (item.is_static or "=" in item.text):
+            return path
     return None
 
 

@@ -63,6 +63,15 @@ class Macro:
         around = (each for each in self.file.branches if each.start < line < each.end)
         return any(re.match(test, each.directive) for each in around)
 
+    @cached_property
+    def rival_includes(self) -> list[int]:
+        """The #include lines in the arms next to those that it stands in."""
+        arms, lines = self.file.branches, self.file.lines
+        around = [each for each in arms if each.start < self.line < each.end]
+        beside = (a for a in arms if any(a.end == b.start or a.start == b.end for b in around))
+        numbers = (number for arm in beside for number in range(arm.start + 1, arm.end))
+        return [number for number in numbers if re.match(r"\s*#\s*include", lines[number - 1])]
+
 
 class Dormant(NamedTuple):
     """Code that a macro discards or makes dead, and what would bring it to life."""
@@ -172,14 +181,20 @@ class Macros:
         running = [each for each in live if each.runs(position)]
         if live and not running:
             hidden = self._hidden([each for each in rivals if each.runs(position)])
-            if hidden or any(each.is_default for each in live):
+            # The arm that does not define it may include a header that does.
+            inclusions = [(each.path, line) for each in live for line in each.rival_includes]
+            if inclusions and not hidden:
+                hidden = self._skipped_among(inclusions)
+            if hidden or (not inclusions and any(each.is_default for each in live)):
                 yield Dormant((), name, hidden)
         for macro in running[-1:]:
             body = macro.body
             if macro.parameters is not None:
                 argument = body[macro.uses_of(position)[0]]
-                inner = (each for each in self._in_the_body_of(macro) if argument in each.words)
-                yield from {each.macro: each for each in inner}.values()
+                inner = [each for each in self._in_the_body_of(macro) if argument in each.words]
+                # An argument that is also evaluated for real is in its function's verdict.
+                if sum(each.words.count(argument) for each in inner) >= body.count(argument):
+                    yield from {each.macro: each for each in inner}.values()
             elif len(body) == 1 and body[0] not in aliases:
                 yield from self._discarding(body[0], position, (*aliases, name))
 
@@ -223,9 +238,11 @@ class Macros:
         return live, [each for each in known if each not in live]
 
     def _hidden(self, macros: Sequence[Macro]) -> list[HiddenEdit]:
-        places = ((self._version(macro.path), macro.line) for macro in macros)
-        found = ((version, line, self._skipped(version.path).get(line)) for version, line in places)
-        return [HiddenEdit(version, line, branch) for version, line, branch in found if branch]
+        return self._skipped_among([(macro.path, macro.line) for macro in macros])
+
+    def _skipped_among(self, places: Sequence[tuple[str, int]]) -> list[HiddenEdit]:
+        found = ((path, line, self._skipped(path).get(line)) for path, line in places)
+        return [HiddenEdit(self._version(path), line, arm) for path, line, arm in found if arm]
 
     def _version(self, path: str) -> Version:
         return Version(self._codebase, path, self._files[path], self._readers[path], self._taken)
