@@ -4,6 +4,13 @@ import pytest
 from programs import program, run
 
 PRELUDE = "#include <stdarg.h>\n#include <stdio.h>\n#include <string.h>\n"
+LIST = """struct link { struct link *next, *prev; };
+struct owner { int count; struct link items; };
+struct item { long value, more[8]; struct link link; };
+#define ITEM(p) ((struct item *)((char *)(p) - __builtin_offsetof(struct item, link)))
+#define EACH(at, head) \\
+    for (struct item *at = ITEM((head)->next); &at->link != (head); at = ITEM(at->link.next))
+"""
 ROWS = {
     "past an atomic count": (
         "int n; int f(int x) { __atomic_fetch_add(&n, 1, __ATOMIC_RELAXED); return n > x + @; }",
@@ -18,6 +25,18 @@ ROWS = {
     "through a va_list": (
         """static void say(const char *s, ...) { va_list l; va_start(l, s); vprintf(s, l); }
         void f(void) { say("%d", @); }""",
+        "changed",
+    ),
+    "after a circular list": (
+        LIST + "int f(struct owner *o) { EACH(at, &o->items) at->value = 0; return @; }",
+        "changed",
+    ),
+    "in a circular list whose items are freed": (
+        LIST
+        + """void free(void *); int total;
+        void f(struct owner *o) { while (o->items.next != &o->items) {
+            struct link *first = o->items.next;
+            o->items.next = first->next; total += @; free(ITEM(first)); } }""",
         "changed",
     ),
     "behind a keyword": (
@@ -54,8 +73,10 @@ def test_an_atomic_has_its_one_thread_meaning(call, result, after):
     assert [run(program(source), "f", last) for last in (0, 1)] == [result, after]
 
 
-def test_lines_that_move_change_no_pasted_name(repo):
-    source = """#define CAT2(a, b) a##b
+@pytest.mark.parametrize("padding", [0, 64, 700])
+def test_lines_that_move_change_no_pasted_name(repo, padding):
+    source = "\n" * padding
+    source += """#define CAT2(a, b) a##b
 #define CAT(a, b) CAT2(a, b)
 #define COUNT() { static int CAT(hits, __LINE__); CAT(hits, __LINE__)++; note(__LINE__); }
 void note(int);

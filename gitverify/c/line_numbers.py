@@ -10,7 +10,8 @@ import re
 
 from gitverify.c.tokens import LITERAL
 
-_STAND_IN, _MARK = "__gitverify_line", "70707"
+_STAND_IN, _MARK = "__gitverify_line", "70008"
+"""No end of the mark is also its start, so a number between two marks reads one way only."""
 CONSTANT_FLAGS = f"-D{_STAND_IN}=1", "-D__LINE__=1"
 MARKING_FLAGS = (
     f"-D{_STAND_IN}={_STAND_IN}_1(__LINE__)",

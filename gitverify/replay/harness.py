@@ -223,7 +223,7 @@ class Harness:
             offsets = spans.get(target, [])
             for machine in self.names.machines:
                 if block := machine.find(self._trial.inputs.address(target)):
-                    ends = block.start, block.extent
+                    ends = block.start, block.last_start, block.extent
                     offsets += [end - block.base for end in ends]
             low, high = min(offsets), max(offsets)
             low = min(low, 0) if low < 1 << 20 else low

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from random import Random
 
+from gitverify.engines.fuzz.rings import closing, is_link
 from gitverify.ir.ctype import CType, Pointer, Record, Scalar, Signature
 from gitverify.ir.graph import Check, Fault, Function, operands
 from gitverify.ir.sorts import F32, Sort
@@ -62,6 +63,9 @@ class Improviser:
         self._nulls = 0.0 if calm else choice((0.0, 0.0, 0.1, 0.3))
         self._aliases = 0.0 if calm else choice((0.0, 0.0, 0.0, 0.4))
         self._surprises = 0.0 if calm else choice((0.0, 0.0, 0.1, 0.5))
+        self._closes_rings = self._wildness < 0.6
+        """Such a struct may as well be a tree's node, or in a list that ends in NULL."""
+        self._empty_rings = 1.0 if calm else choice((1.0, 0.5, 0.2))
         self._zeros = choice((0.0, 0.1, 0.3, 0.6))
         self._signed_zeros = 0.0 if calm else choice((0.0, 0.0, 0.0, 0.5))
         self._smallest, self._largest = choice(((0, 3), (1, 3), (1, 8), (0, 20), (-3, 3)))
@@ -96,6 +100,10 @@ class Improviser:
 
     def _pointer(self, question: Question, ctype: Pointer, objects: Objects) -> Value:
         random = self._random.random
+        if self._closes_rings and question.optional and is_link(ctype.target):
+            is_empty = random() < self._empty_rings
+            if (value := closing(question.key, ctype.target, objects, is_empty)) is not None:
+                return value
         if question.key[0] != "argument" and isinstance(ctype.target, Record):
             self._pointers_left -= 1
             if self._pointers_left < 0 and random() < 0.8:

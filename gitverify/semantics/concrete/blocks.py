@@ -76,8 +76,8 @@ class Block:
     """An input object has no known size: its `data` spans exactly what the run has touched."""
 
     __slots__ = (
-        "base", "cells", "data", "escaped", "freed", "kind", "last_end", "name", "sources", "spans",
-        "start", "state", "structs", "type", "unbounded", "writable",
+        "base", "cells", "data", "escaped", "freed", "kind", "last_end", "last_start", "name",
+        "sources", "spans", "start", "state", "structs", "type", "unbounded", "writable",
     )  # fmt: skip
 
     def __init__(self, kind: Kind, name: Target, ctype: CType, base: int) -> None:
@@ -97,8 +97,8 @@ class Block:
         """By address: the size of the largest struct that a member was taken from."""
         self.writable = True
         self.freed = False
-        self.last_end = 0
-        """Its end when it was freed."""
+        self.last_start, self.last_end = self.base, 0
+        """The pointer by which it was freed, and its end then."""
         self.escaped = False
 
     @property

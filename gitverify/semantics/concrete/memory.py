@@ -373,7 +373,7 @@ class Memory:
         if address:
             block = self._freeable(address)
             block.freed = True
-            block.last_end = block.end
+            block.last_start, block.last_end = address, block.end
             block.reset(0, 0, DEFINED)
 
     def reachable(self, addresses: Iterable[int]) -> dict[int, Block]:

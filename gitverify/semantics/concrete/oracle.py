@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from gitverify.ir.ctype import CType, Pointer, Scalar
 from gitverify.ir.graph import Parameter
 from gitverify.ir.sorts import I64, U64, Sort
-from gitverify.semantics.concrete.case import Key, Output, Ref, Target, Value
+from gitverify.semantics.concrete.case import Answer, Key, Origin, Output, Ref, Target, Value
 
 
 class Question(NamedTuple):
@@ -27,6 +27,8 @@ class Objects(Protocol):
     """The objects that a pointer may be given."""
 
     shareable: dict[Target, CType]
+    types: dict[Origin, CType]
+    answers: dict[Key, Answer]
 
     def fresh(self) -> Ref: ...
 
