@@ -65,6 +65,8 @@ class Roster:
             return False
         if subject.verdict.verdict in PROVED or not subject.edit.new_key:
             return False
+        if subject.is_aside and subject.verdict.verdict is Verdict.UNKNOWN:
+            return False  # Its callers contain it, and would have no more effort than it had.
         if subject.is_asked_for and subject.edit.is_static:
             return subject.was_tried or not subject.is_paired
         return subject.is_reported and subject.was_tried

@@ -75,6 +75,11 @@ class Subject:
         is_limited = any(each.requires and each.name in names for each in declared)
         return self.verdict.verdict in PROVED and not is_limited
 
+    @property
+    def is_aside(self) -> bool:
+        """Whether it is verified only for a second opinion on a function that it calls."""
+        return not self.is_reported and self.most_effort < inf
+
     def prepare(self) -> None:
         """Does here what each of its lanes would start with."""
         versions, edit = self.versions, self.edit

@@ -17,6 +17,7 @@ from gitverify.semantics.concrete.case import Case, Key
 from gitverify.semantics.concrete.trial import Trial
 
 _TRIES_TO_SHORTEN, _TRIES_TO_RESTORE = 16, 60
+_STEPS_FOR_A_CALLEE = 1200
 
 
 class Script:
@@ -65,7 +66,8 @@ class Opener:
             self._script.open(pending[0])
             before = trial
             self._improviser.change_mood(0.0)
-            trial = self._attempt(Case(before.case.answers, 2 * before.case.steps))
+            taken = max(len(machine.path) for machine in before.machines)
+            trial = self._attempt(Case(before.case.answers, 2 * taken + _STEPS_FOR_A_CALLEE))
             if not trial.verdict or not set(self._script.callees_in(trial)) <= set(pending):
                 trial = self._best(trial, before, set(before.case.answers), 0, effort)
         return trial if trial.verdict else None
