@@ -141,8 +141,7 @@ def test_a_file_for_another_platform_comes_or_goes(tmp_path, is_added):
         ("int a(void), b(void);\nmodule_init(a);", "(a)", "(b)", "a.c"),
         ("int a() {} int b() {}\n#pragma weak c = a\n", "= a", "= b", "a.c"),
         ('int a() {} int b() {}\nint c() __attribute__((alias("a")));', '"a"', '"b"', "c"),
-        ('__attribute__((section("s"))) static int v;', '"s"', '"t"', "v"),
-        ('int z;\n__attribute__((section("s"))) static int v;', "v;", "v, w;", "w"),
+        ("__attribute__((weak)) int v;", "__attribute__((weak))", "", "v"),
     ],
 )
 def test_edits_that_belong_to_no_function(tmp_path, source, before, after, name):
@@ -218,6 +217,18 @@ OPS = "static int a(void) { return 1; }\nstatic int b(void) { return 2; }\n"
         ("int v = 300;", "int", "char", "v was 300 and is now 44"),
         ("struct { int a, b; } v = {1, 2};", "a, b", "b, a", "v.b was 2 and is now 1"),
         ("struct { int a : 3, b : 4; } v = {1, 2};", "2}", "-3}", "v.b was 2 and is now -3"),
+        (
+            'static int a __attribute__((section("s")));',
+            ";",
+            ', v __attribute__((section("s"))) = 1;',
+            "in section s, v was no entry and is now an entry",
+        ),
+        (
+            'static int v __attribute__((section("s")));',
+            '__attribute__((section("s")))',
+            "",
+            "in section s, v was an entry and is now no entry",
+        ),
         ("int v;", "int", "char", "the size of v was 4 and is now 1"),
         ("int v = 1;", "int", "static int", "it is no longer exported"),
         (
@@ -417,3 +428,24 @@ def test_a_variable_that_another_file_shares_becomes_static(tmp_path):
     assert edited(tmp_path, "int v = 1;", "int", "static int", **others)[1] == [
         ("v@link", "unsupported")
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "edits", "count"),
+    [
+        ('#include "quiet.h"', {}, 1),
+        ('#include "wrap.h"', {"": ["f"]}, 1),
+        ("#include <limits.h>", {}, 7),
+    ],
+)
+def test_a_header_gains_an_include(tmp_path, line, edits, count):
+    files = {f"{n}.c": '#include "h.h"\n' for n in range(6)}
+    files |= {
+        "h.h": "#include <stddef.h>\nint get(int);\n",
+        "quiet.h": "#include <stddef.h>\nint other(void);\n",
+        "wrap.h": "#define get(n) get(n + 1)\n",
+        "user.c": '#include "h.h"\nint f(void) { return get(1); }',
+    }
+    changes = {"h.h": f"{files['h.h']}{line}\n"}
+    assert account(tmp_path, files, changes) == (edits, [])
+    assert sum(map(versions_of(files, changes, tmp_path).codebases[1].has_opened, files)) == count

@@ -6,7 +6,8 @@ it cover a table that only outside code or the linker reads.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -38,18 +39,33 @@ class Data:
             old.key for old, new in variables if old and new and not _is_visible(old, new)
         }
         """The edited ones that can be seen only through what names them."""
+        resized = self._compare_sections(variables)
         for old, new in variables:
+            if not resized.isdisjoint(_section(each) for each in (old, new) if each):
+                continue  # A macro may number the entries, so that their names do not correspond.
             if old and new:
                 self._compare(old, new)
-            elif lone := old or new:
-                self._note_lone(lone, is_old=new is None)
+            elif old and _is_exported(old):
+                self.verdicts.append(_verdict(old, Verdict.REMOVED))
+            elif (lone := old or new) and _section(lone):
+                self._gap(lone, "it is in a section that the linker collects, in one version only")
 
-    def _note_lone(self, symbol: Symbol, is_old: bool) -> None:
-        if any(each.name == "section" for each in _traits(symbol)):
-            how = "no longer" if is_old else "newly"
-            self._gap(symbol, f"it is {how} in a section that the linker collects")
-        elif is_old and _is_exported(symbol):
-            self.verdicts.append(_verdict(symbol, Verdict.REMOVED))
+    def _compare_sections(self, variables: Sequence[Partners]) -> set[str]:
+        """Reports the sections that gain or lose entries, and returns them."""
+        entries: dict[str, tuple[dict[object, Symbol], ...]] = defaultdict(lambda: ({}, {}))
+        for side, symbol in (each for partners in variables for each in enumerate(partners)):
+            if symbol and (section := _section(symbol)):
+                entries[section][side][symbol.declaration.file, symbol.name] = symbol
+        resized = {name: sides for name, sides in entries.items() if len(sides[0]) != len(sides[1])}
+        for section, sides in resized.items():
+            fewer, more = sorted(sides, key=len)
+            values = {each.unit.initialiser(each.name) for each in fewer.values()}
+            entry = min(more.values(), key=lambda each: each.unit.initialiser(each.name) in values)
+            old, new = ("an entry" if side is more else "no entry" for side in sides)
+            difference = Observation(what=f"in section {section}, {entry.name}", old=old, new=new)
+            place = entry.declaration.place_of(entry.name)
+            self.verdicts.append(changed(*place, entry.name, [difference]))
+        return set(resized)
 
     def _compare(self, old: Symbol, new: Symbol) -> None:
         if not _is_visible(old, new):
@@ -147,6 +163,11 @@ def _is_used(symbol: Symbol) -> bool:
     unit, name, _ = symbol
     users = (each for each in unit.contents if name in each.text and name in each.uses)
     return any(each.names != {name} for each in users)
+
+
+def _section(symbol: Symbol) -> str:
+    named = (each.arguments for each in _traits(symbol) if each.name == "section")
+    return "".join(min(named, default=())).replace('"', "")
 
 
 def _traits(symbol: Symbol) -> set[Trait]:

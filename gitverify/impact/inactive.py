@@ -14,7 +14,10 @@ from gitverify.errors import Cause
 from gitverify.impact.edits import Gap
 from gitverify.program.codebase import Codebase
 
-_NEVER_C = re.compile(r"#(?:el)?if 0|#ifdef __cplusplus|#if defined ?\(? ?__cplusplus ?\)?")
+_NEVER_C = re.compile(
+    r"#(?:el)?if 0|#ifdef __cplusplus|#if defined ?\(? ?__cplusplus ?\)?"
+    r"|#ifndef __cplusplus \.\.\. #else"
+)
 _HARMLESS = re.compile(r"\s*(?:#\s*(?:endif|error|warning)\b|$)")
 
 
@@ -110,7 +113,9 @@ def hidden_lines(version: Version) -> dict[int, Branch]:
     hidden = {line: branch for branch in skipped for line in range(branch.start, branch.end)}
     for branch in skipped:
         inside = version.file.lines[branch.start : branch.end - 1]
-        if _NEVER_C.fullmatch(branch.directive) or all(map(_HARMLESS.match, inside)):
+        if _NEVER_C.fullmatch(_condition(version.file, branch)) or all(
+            map(_HARMLESS.match, inside)
+        ):
             for line in range(branch.start, branch.end):
                 hidden.pop(line, None)
     return hidden

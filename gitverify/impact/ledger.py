@@ -157,12 +157,19 @@ class _Entry:
             yield file_gap(self.path, reason, "choose a compiler or `define` that uses it", cause)
 
     def _skipped(self, old: Version, new: Version, only: Version | None = None) -> Iterator[Doubt]:
-        """Edited lines under an #if that is not taken."""
-        edits = [edit for edit in hidden_edits(old, new) if only in (None, edit.version)]
-        if only:
-            items = only.codebase.search.items(only.path)
-            code = {n for item in items if item.makes_code for n in item.lines}
-            edits = [edit for edit in edits if edit.line in code]
+        """Edited lines under an #if that is not taken: one for each item and branch."""
+        found = hidden_edits(old, new)
+        first: dict[object, HiddenEdit] = {}
+        for version in [only] if only else [new, old]:
+            edits = [edit for edit in found if edit.version is version]
+            items = version.codebase.search.items(version.path) if edits else ()
+            owners = {line: item for item in items for line in item.lines}
+            for edit in edits:
+                # The rest of a file that comes or goes bears on nothing but its own code.
+                owner = owners.get(edit.line)
+                if not only or (owner and owner.makes_code):
+                    first.setdefault((owner, edit.place), edit)
+        edits = list(first.values())
         for number, gap in enumerate(inactive_gaps(self.path, edits)):
             yield Doubt(gap, () if number else edits)
 
@@ -250,7 +257,8 @@ class _Entry:
                 continue
             users = self._edited_users(macros[1].leading_to({name}))
             # Members and enumerators correspond by name, so one user speaks for the others.
-            if not users or item.kind == "macro" or item.may_define(name):
+            is_a_value = any(each[0] == name and "=" in each for each in item.enumerators)
+            if not users or is_a_value or item.kind == "macro" or item.may_define(name):
                 gap = Gap(self.path, item.lines[0], name, "", users=users)
                 yield from uses_elsewhere(self._survey, macros[1], gap, self._insists or not users)
         # Another header may give a macro another body.

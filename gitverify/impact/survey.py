@@ -12,6 +12,7 @@ from gitverify.effort import Effort, may_open_a_file
 from gitverify.errors import Cause, OutOfEffort, Unsupported
 from gitverify.impact.comparison import UnitPair
 from gitverify.impact.edits import Gap, file_gap
+from gitverify.impact.inclusion import with_includes_opened
 from gitverify.impact.reach import Block, changed_names, differing_items, units_using
 from gitverify.impact.rebuilds import Rebuilds
 from gitverify.impact.unread import is_wide, unread_gaps
@@ -223,7 +224,8 @@ class Survey:
         return False
 
     def _units_using_changes(self, header: str, units: list[str]) -> list[str]:
-        names = None if is_template(header) else changed_names(self._blocks_of(header))
+        blocks = with_includes_opened(self.old, self.new, header, self._blocks_of(header))
+        names = None if is_template(header) else changed_names(blocks)
         if names is None:
             return units
         index, effort = self.new.search, Effort(_NARROWING_EFFORT)

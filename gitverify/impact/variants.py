@@ -129,5 +129,6 @@ def _invents_a_value(
 ) -> bool:
     """Code may expand a macro of which the branch asks only that it be defined. 1 would not do."""
     asked = re.findall(r"def(?:ined)?\b[ (]*(\w+)", branch.directive)
-    files = [source_file(codebase.layout.read(path) or b"") for path in unit.files]
+    asked = [name for name in asked if len(re.findall(rf"\b{name}\b", branch.directive)) == 1]
+    files = [codebase.source(path) for path in unit.files]
     return any(file.expands(name) for name in asked if f"-D{name}" in flags for file in files)
