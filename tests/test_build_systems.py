@@ -164,6 +164,12 @@ def test_a_file_that_is_built_for_another_system(tmp_path):
     assert caught.value.cause == Cause.PLATFORM
 
 
+def test_a_file_that_needs_another_processors_header(tmp_path):
+    with pytest.raises(Unsupported, match=r"avr/io\.h") as caught:
+        value({"a.c": "#include <avr/io.h>\nint n = 1;"}, tmp_path, "a.c")
+    assert caught.value.cause == Cause.PLATFORM
+
+
 def test_the_option_of_a_changed_file_holds_for_its_callees(tmp_path):
     makefile = "ifdef TLS\nCFLAGS = -DTLS\nO = tls.o\nendif\nall: core.o $(O)\n"
     files = {"Makefile": makefile, "tls.c": "int a;", "core.c": "#ifdef TLS\nint tls;\n#endif"}

@@ -70,7 +70,7 @@ _NEGATIONS = frozenset({"no", "not", "disable", "without"})
 
 _SYSTEM_HEADER = re.compile(
     r"(?!sys/(?:acl|apparmor|capability|sdt)\.h|netinet/sctp\.h)"
-    r"(?:sys|machine|mach|mach-o|libkern|net|netinet6?|uvm|vm|proto|exec|os|kernel|Core[A-Z]\w+"
+    r"(?:sys|machine|mach|mach-o|libkern|net|netinet6?|uvm|vm|proto|exec|os|kernel|avr|Core[A-Z]\w+"
     r"|ApplicationServices|CommonCrypto|IOKit|Security|SystemConfiguration|dispatch)/.*"
     r"|(?:win(?:dows|sock2?|base|crypt|def|error|ioctl|nt|ternl|user)|ws2\w+|mswsock|aclapi|conio"
     r"|crtdbg|direct|dos|intrin|intrinsics|io|iphlpapi|process|psapi|sddl|shlobj|sspi|tchar|os2"
