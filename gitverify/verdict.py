@@ -64,6 +64,54 @@ class Witness:
     """The file that `--repro` wrote."""
 
 
+class Topic(StrEnum):
+    """What an assumption is about. Those that are peculiar to one proof come first."""
+
+    REQUIRES = "requires"
+    PARENT = "parent"
+    VERIFIER = "verifier"
+    UNCHECKED = "unchecked"
+    CALLERS = "callers"
+    ALIKE = "alike"
+    BODILESS = "bodiless"
+    INDIRECT = "indirect-calls"
+    ASSEMBLY = "assembly"
+    UNBOUNDED = "unbounded"
+    STRUCTS = "structs"
+    LAYOUTS = "layouts"
+    OBJECTS = "objects"
+    ADDRESSES = "addresses"
+    PROVENANCE = "provenance"
+    LOCALS = "locals"
+    UNINITIALISED = "uninitialised"
+    PRINTERS = "printers"
+    FUNCTION_POINTERS = "function-pointers"
+    LIBC = "libc"
+    FLOATS = "floats"
+    ERRNO = "errno"
+    OPTIMISER = "optimiser"
+    CALLS = "calls"
+    WEAK = "weak"
+    ALONE = "alone"
+
+
+@dataclass(frozen=True)
+class Assumption:
+    about: Topic
+    names: tuple[str, ...] = ()
+    """The functions, conditions or tools in question."""
+    text: str | None = None
+    """As a sentence, for the reports that show it."""
+
+
+def merged(assumptions: Iterable[Assumption]) -> list[Assumption]:
+    """One for each topic, in a fixed order."""
+    names: dict[Topic, set[str]] = {}
+    for each in assumptions:
+        names.setdefault(each.about, set()).update(each.names)
+    return [Assumption(topic, tuple(sorted(names[topic]))) for topic in Topic if topic in names]
+
+
 @dataclass(kw_only=True)
 class FunctionVerdict:
     file: str
@@ -89,6 +137,8 @@ class FunctionVerdict:
     remarks: list[str] = field(default_factory=list)
     evidence: list[str] = field(default_factory=list)
     """From `explain`: a proof's alignment and invariants."""
+    assumptions: list[Assumption] = field(default_factory=list)
+    """What a proof took for granted."""
     accepted: bool = False
 
 
@@ -108,6 +158,7 @@ class Grounds:
     witness: Witness | None = None
     evidence: list[str] = field(default_factory=list)
     """Lines to show as they are: the result of each run, a path, a ranking function."""
+    assumptions: list[Assumption] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     cause: Cause | None = None
     cause_at: Place | None = None

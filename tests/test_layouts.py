@@ -131,4 +131,4 @@ def test_identical_graphs_may_differ_in_names_and_lines(tmp_path, body, is_same)
     function = "struct s {{ {} }}; int f(struct s *p, int n) {{ {} }}"
     old = function.format("int a, b;", "int x = p->b; int t[2] = {x, n}; return t[n & 1];")
     versions = versions_of({"a.c": old}, {"a.c": function.format("int b, c, a;", body)}, tmp_path)
-    assert versions.identical("f", "f") is is_same
+    assert bool(versions.identical("f", "f")) is is_same

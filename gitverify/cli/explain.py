@@ -10,6 +10,7 @@ from gitverify.cli import options
 from gitverify.cli.invocation import Invocation, select, write
 from gitverify.errors import UsageError
 from gitverify.git.revisions import Revision
+from gitverify.report.assumptions import with_worded_assumptions
 from gitverify.schedule.request import Request
 from gitverify.settings import load_settings
 
@@ -37,7 +38,8 @@ def explain(
         return
     messages = invocation.messages
     run = Run(request._replace(explains=True), messages.progress, invocation.warn, bool(expect))
-    raise typer.Exit(write(run.reports(changes, draws=format == "html"), format, messages))
+    reports = map(with_worded_assumptions, run.reports(changes, draws=format == "html"))
+    raise typer.Exit(write(reports, format, messages))
 
 
 def _print_graphs(changes: Iterable[Revision], request: Request, invocation: Invocation) -> None:

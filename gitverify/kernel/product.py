@@ -10,6 +10,7 @@ are obligations.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gitverify.analysis.loops import Region
@@ -21,7 +22,10 @@ from gitverify.ir.problem import Problem, result
 from gitverify.ir.rewrite import substitute
 from gitverify.ir.sorts import BOOL, U8
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, implies, not_, or_
+from gitverify.kernel.assumptions import of_flows
 from gitverify.kernel.facts import Facts
+from gitverify.kernel.minting import mint
+from gitverify.kernel.theorem import Theorem
 from gitverify.semantics.observation import OUT_OF_RANGE
 from gitverify.semantics.symbolic.flow import Flow
 from gitverify.semantics.symbolic.steps import CALLS_RETURN, EVENTS, HEAP, SHARED, if_calls_return
@@ -110,6 +114,8 @@ class Product:
         )
         self._walkers: Sequence[Walker] = ()
         self._ends: list[dict[int, State]] = []
+        self.theorem: Theorem | None = None
+        """Once it is concluded."""
 
     def is_obliged(self, flow: Flow) -> bool:
         return self.problem.refinement and flow is self.flows[-1]
@@ -283,8 +289,9 @@ class Product:
         wrong = not_(and_(*passing, *self._expectations().values()))
         return and_(self.facts.formula(), not_(or_(*self.abandoned)), wrong)
 
-    def conclude(self) -> None:
-        """Return only if the problem is proved."""
+    def conclude(self) -> Theorem:
+        """Raises `Unproved` unless the problem is proved."""
+        require_alike_callees(self.problem, self.flows)
         if self.facts.search(or_(*self.abandoned), amount=None).status != "unsat":
             raise Unproved("a loop or recursion can go on for longer than it was followed")
         expected = self._expectations()
@@ -296,12 +303,27 @@ class Product:
         if check := self._unsettled(TRUE, Care.EXACT):
             reason = f"{VALUES_AGREE} {risk_of(check)}"
             raise Unproved(reason, *check[3:])
+        survey = partial(of_flows, self.problem, (*self._preconditions, *self.flows))
+        self.theorem = mint("product", self.problem, survey)
+        return self.theorem
 
     def can_be_clean(self) -> bool:
         """False if the proof holds only because no input counts."""
         first = self._ends[0]
         ends = or_(*[first[node].guard for node in (EXIT, HALT) if node in first])
         return self.goes_on or not self.facts.excludes(ends)
+
+
+def require_alike_callees(problem: Problem, flows: Sequence[Flow]) -> None:
+    """An engine chooses what to inline. Calls left in two programs stand for one function."""
+    callers: dict[str, Flow] = {}
+    for flow in flows:
+        for key in flow.callees:
+            first = callers.setdefault(key, flow)
+            is_shared = first.run.program is not flow.run.program
+            has_body = key not in first.function.bodiless or key not in flow.function.bodiless
+            if is_shared and has_body and problem.differs(key):
+                raise Unproved(f"{key} may differ, and was not inlined")
 
 
 def _has_result(flow: Flow, ends: dict[int, State]) -> Term:

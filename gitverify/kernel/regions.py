@@ -7,7 +7,8 @@ anchor with equal live registers and memory. An edit then costs what the edit co
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from gitverify.analysis.hidden import hidden_difference
 from gitverify.analysis.pair import Anchor, GraphPair
@@ -35,13 +36,49 @@ from gitverify.ir.rewrite import Substitution, map_action
 from gitverify.ir.rewritten import Rewritten
 from gitverify.ir.sorts import U32
 from gitverify.ir.terms import TRUE, Term, address_of, and_, by_age, const, implies, subterms, var
+from gitverify.kernel.assumptions import of_shared_code
+from gitverify.kernel.minting import mint
+from gitverify.kernel.theorem import Theorem
+from gitverify.verdict import Assumption
 
 _OUTER_LOCAL = "outer "
 _GARBAGE = "outer garbage"
 _WAY_OUT = var("way out", U32)
 
 
-def can_be_cut(problem: Problem) -> bool:
+def by_regions(
+    problem: Problem, contexts: Iterable[int], prove: Callable[[Problem], Theorem | None]
+) -> Theorem | None:
+    """Cuts with each of the `contexts` in turn, until `prove` has a theorem for every region."""
+    if not (problem.refinement and _can_be_cut(problem)):
+        return None
+    taken_as_alike: set[str] = set()
+
+    def differs(key: str) -> bool:
+        if not (answer := problem.differs(key)):
+            taken_as_alike.add(key)
+        return answer
+
+    pair = GraphPair(problem.runs[0].function, problem.runs[1].function, differs)
+    for context in (each for each in contexts if each < len(pair.anchors)):
+        lemmas = []
+        for part in _regions(problem, pair, context):
+            if not (lemma := prove(part)) or lemma.statement is not part:
+                break
+            lemmas.append(lemma)
+        else:
+            return mint("regions", problem, partial(_survey, problem, taken_as_alike, lemmas))
+    return None
+
+
+def _survey(problem: Problem, alike: set[str], lemmas: Sequence[Theorem]) -> Iterator[Assumption]:
+    function = problem.runs[1].function
+    yield from of_shared_code(function, alike.intersection(function.named()))
+    for lemma in lemmas:
+        yield from lemma.assumptions
+
+
+def _can_be_cut(problem: Problem) -> bool:
     """Whether the two functions start and end with the same registers, meaning the same."""
     old, new = problem.runs
     registers = [
@@ -57,7 +94,7 @@ def can_be_cut(problem: Problem) -> bool:
     return is_alike and not hidden_difference(old.function, new.function)
 
 
-def regions(problem: Problem, pair: GraphPair, context: int) -> Iterator[Problem]:
+def _regions(problem: Problem, pair: GraphPair, context: int) -> Iterator[Problem]:
     """The problems that together prove `problem`, each with `context` anchors before its edit.
 
     Raises `Unsupported` for a region that cannot stand alone.

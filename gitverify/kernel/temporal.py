@@ -20,7 +20,10 @@ from gitverify.ir.ranges import is_defined
 from gitverify.ir.rewrite import Substitution
 from gitverify.ir.sorts import BOOL
 from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, not_, or_, subterms, truth
+from gitverify.kernel.assumptions import of_scalar_graph
+from gitverify.kernel.minting import mint
 from gitverify.kernel.ranks import falls
+from gitverify.kernel.theorem import Theorem
 from gitverify.semantics.symbolic.system import CUT, System
 from gitverify.smt.solver import solve
 
@@ -79,10 +82,12 @@ def has_value(term: Term) -> bool:
     return all(is_defined(part) is TRUE for part in subterms((term,)))
 
 
-def certifies(system: System, formula: Formula, certificate: Certificate, effort: Effort) -> bool:
+def certifies(
+    system: System, formula: Formula, certificate: Certificate, effort: Effort
+) -> Theorem | None:
     """`formula` is taken as it is: see `claim_for`."""
     if any(Region(ENTRY, start) not in certificate.get(formula, ()) for start in system.starts):
-        return False
+        return None
     found = (
         violation
         for claimed, reasons in certificate.items()
@@ -91,7 +96,9 @@ def certifies(system: System, formula: Formula, certificate: Certificate, effort
     )
     violations = [violation for violation in dict.fromkeys(found) if violation is not FALSE]
     batches = (violations[start : start + _BATCH] for start in range(0, len(violations), _BATCH))
-    return all(solve(or_(*batch), effort).status == "unsat" for batch in batches)
+    if not all(solve(or_(*batch), effort).status == "unsat" for batch in batches):
+        return None
+    return mint("ctl", (system, formula), lambda: of_scalar_graph(system.function))
 
 
 def _violations(

@@ -28,6 +28,7 @@ def details(entry: FunctionVerdict | PropertyVerdict, out: Terminal) -> Iterator
         yield from _witness(entry.witness, entry.evidence, out)
     else:
         yield from _labelled("evidence", entry.evidence, out)
+    yield from _labelled("assumes", filter(None, (a.text for a in entry.assumptions)), out)
     cause = entry.cause_at
     facts = {
         "at": cause and place_text(cause.file, cause.line),

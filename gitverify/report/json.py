@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import TextIO
 
 from gitverify.app.gate import commit_status
+from gitverify.report.assumptions import with_worded_assumptions
 from gitverify.verdict import CommitReport
 
 SCHEMA = 1
@@ -26,6 +27,6 @@ def write_json(reports: Iterable[CommitReport], stream: TextIO) -> None:
             "functions": [asdict(function) for function in report.functions],
             "properties": [asdict(verdict) for verdict in report.properties],
         }
-        for report in reports
+        for report in map(with_worded_assumptions, reports)
     ]
     print(json.dumps({"schema": SCHEMA, "commits": commits}, indent=2), file=stream)

@@ -56,7 +56,8 @@ def rows(report: CommitReport) -> list[Row]:
 def _common_ground(function: FunctionVerdict) -> object:
     if function.verdict is Verdict.UNKNOWN and not function.accepted:
         return function.cause, None if function.cause is Cause.EFFORT else function.reason
-    is_plain = not (function.reason or function.evidence or function.witness)
+    assumes = any(each.text for each in function.assumptions)
+    is_plain = not (function.reason or function.evidence or function.witness or assumes)
     return function.verdict if is_plain else None
 
 

@@ -23,6 +23,7 @@ from gitverify.impact.edits import Edit
 from gitverify.ir.graph import Assign
 from gitverify.ir.problem import Problem
 from gitverify.kernel.product import Unproved
+from gitverify.kernel.theorem import Theorem
 from gitverify.program.modular import has_unopened, is_unread
 from gitverify.schedule.callees import Callees
 from gitverify.schedule.explanation import explanation
@@ -33,7 +34,7 @@ from gitverify.schedule.verifiers import allows, has_built_in
 from gitverify.schedule.versions import Misfit, Versions
 from gitverify.semantics.concrete.case import Case
 from gitverify.semantics.concrete.trial import Trial
-from gitverify.verdict import FunctionVerdict, Place, Verdict
+from gitverify.verdict import Assumption, FunctionVerdict, Place, Topic, Verdict
 
 _HUGE_NODES = 4000
 _EFFORT_A_NODE = 0.0005
@@ -224,9 +225,18 @@ class Ladder:
         fixed = map(self._refuted, self._search.confirmed(mended, proof.method) if mended else ())
         verdict = next(fixed, verdict_on(self._edit, Verdict.EQUIVALENT, method=proof.method))
         verdict.remarks += proof.rewrites
+        verdict.assumptions = self._assumptions(proof.theorem)
         if self._versions.request.explains:
             verdict.evidence = list(explanation(proof, self._budget))
         return verdict
+
+    def _assumptions(self, theorem: Theorem) -> list[Assumption]:
+        """The kernel knows a precondition only as a graph, so its text is added here."""
+        texts = tuple(self._versions.requirements(self._search.problem))
+        return [
+            replace(each, names=texts) if each.about is Topic.REQUIRES else each
+            for each in theorem.assumptions
+        ]
 
     def _may_mend(self) -> bool:
         """Whether new tests or checks something else than old, and so might fault less."""

@@ -11,11 +11,13 @@ from functools import partial
 
 from gitverify.effort import METER, Effort, reading_within
 from gitverify.errors import Cause, OutOfEffort, Unsupported
+from gitverify.kernel.assumptions import alike
 from gitverify.schedule.callees import Callees
 from gitverify.schedule.obligation import Shortfall
 from gitverify.schedule.scheduler import Scheduler
 from gitverify.schedule.subjects import Subject
 from gitverify.schedule.workers import Finished, Workers
+from gitverify.verdict import Assumption, Topic, merged
 
 _FEW = 12
 """So many are lowered in this process, where every later worker inherits their graphs."""
@@ -23,7 +25,9 @@ _BATCH, _BATCHES_A_ROUND = 40, 4
 """Neighbours share what they lower. The sizes are fixed, or the effort would vary with --jobs."""
 _MOST_FOR_A_BATCH = 2.0
 
-_Result = tuple[int, list[str] | None, float]
+_Sameness = tuple[list[str], list[Assumption]]
+"""The premises for `induction`, and what the verdict is to list."""
+_Result = tuple[int, _Sameness | None, float]
 
 
 def settle_by_normal_forms(subjects: Sequence[Subject], scheduler: Scheduler, share: float) -> None:
@@ -36,11 +40,13 @@ def settle_by_normal_forms(subjects: Sequence[Subject], scheduler: Scheduler, sh
         if (premises := subject.versions.impact.premises_if_renamed(subject.edit)) is None:
             waiting.append(subject)
         else:
-            subject.settle_as_identical(premises)
+            renaming = Assumption(Topic.UNCHECKED, ("renaming",))
+            others = alike(key for key in premises if key != subject.edit.new_key)
+            subject.settle_as_identical(premises, merged([renaming, *others]))
     waiting.sort(key=lambda subject: not subject.edit.text_changed)
-    for number, premises, _ in _compare(waiting[:_FEW], scheduler.left):
-        if premises is not None:
-            waiting[number].settle_as_identical(premises)
+    for number, sameness, _ in _compare(waiting[:_FEW], scheduler.left):
+        if sameness:
+            waiting[number].settle_as_identical(*sameness)
     del waiting[:_FEW]
     while waiting and scheduler.left > reserve:
         _compare_in_workers(waiting[: _BATCH * _BATCHES_A_ROUND], scheduler)
@@ -57,9 +63,9 @@ def _compare_in_workers(subjects: Sequence[Subject], scheduler: Scheduler) -> No
         spent = dict.fromkeys(jobs, 0.0)
         for handle, item in workers.results():
             if not isinstance(item, Finished):
-                number, premises, spent[handle] = item
-                if premises is not None:
-                    jobs[handle][number].settle_as_identical(premises)
+                number, sameness, spent[handle] = item
+                if sameness:
+                    jobs[handle][number].settle_as_identical(*sameness)
     scheduler.charge(sum(spent.values()))
 
 
@@ -69,16 +75,18 @@ def _compare(subjects: Sequence[Subject], allowance: float) -> Iterator[_Result]
         for number, subject in enumerate(subjects):
             if number and effort.is_spent:
                 return
-            yield number, _premises(subject), METER.total - start
+            yield number, _sameness(subject), METER.total - start
 
 
-def _premises(subject: Subject) -> list[str] | None:
-    """The functions that it names, itself or in tables; None unless its graph is unchanged."""
+def _sameness(subject: Subject) -> _Sameness | None:
+    """None unless its graph is unchanged. It rests on what it names, itself or in tables."""
     versions, edit = subject.versions, subject.edit
     assert edit.old_key and edit.new_key
     keys = edit.old_key, versions.new.key(edit.new_key)
     try:
-        function = versions.identical(*keys) and versions.old.function(keys[0])
-        return Callees(versions).premises(function.named()) if function else None
+        theorem = versions.identical(*keys)
+        function = theorem and versions.old.function(keys[0])
+        premises = Callees(versions).premises(function.named()) if function else None
+        return (premises, theorem.assumptions) if theorem and premises is not None else None
     except (Unsupported, OutOfEffort):
         return None

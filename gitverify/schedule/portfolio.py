@@ -25,6 +25,7 @@ from gitverify.export.listing import listing
 from gitverify.export.product import product_graph
 from gitverify.export.residual import Parts
 from gitverify.ir.problem import Problem
+from gitverify.kernel.authority import solved_by, vouched_for
 from gitverify.kernel.product import Product, Unproved
 from gitverify.schedule.proofs import Proof, Proofs, linearized, proof_by
 from gitverify.schedule.request import VERIFIERS
@@ -163,14 +164,16 @@ class Portfolio:
         if solver.failure:
             self._failures[name] = solver.failure
         # Where the versions cancel as terms, no solver has a part in the proof.
-        return proof._replace(method=name) if proof and solver.answers else proof
+        if proof and solver.answers:
+            return proof._replace(method=name, theorem=solved_by(proof.theorem, name))
+        return proof
 
     def _collect(self, running: dict[Process, list[str]], effort: Effort) -> Proof | None:
         for process in [process for process in running if process.has_ended()]:
             name, reply, rewrites = process.name, process.reply(), running.pop(process)
             reason = reply.reason or f"{name} reported a violation, and no input replayed it"
             if reply.holds and (self._writer or self._can_be_clean(effort)):
-                return Proof(name, [], rewrites=rewrites)
+                return Proof(name, vouched_for(self._problem, name), [], rewrites=rewrites)
             if reply.holds:
                 reason = f"{name} proved it, but perhaps only because no input counts"
             elif reply.inputs:

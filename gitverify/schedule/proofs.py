@@ -8,14 +8,14 @@ from functools import partial
 from typing import NamedTuple
 
 from gitverify.analysis.effects import Effects
-from gitverify.analysis.pair import GraphPair
 from gitverify.effort import Effort
 from gitverify.engines.prover import Prover, meets_recursion, telling
 from gitverify.errors import OutOfEffort, Unsupported
 from gitverify.ir.problem import Problem
 from gitverify.ir.terms import Term
 from gitverify.kernel.product import Product, Unproved
-from gitverify.kernel.regions import can_be_cut, regions
+from gitverify.kernel.regions import by_regions
+from gitverify.kernel.theorem import Theorem
 from gitverify.semantics.concrete.case import Case
 
 _SMALL = 20
@@ -29,6 +29,7 @@ _CONTEXTS = (0, 2, 6, 16, 40)
 
 class Proof(NamedTuple):
     method: str
+    theorem: Theorem
     products: Sequence[Product]
     lemmas: Sequence[tuple[str, Term]] = ()
     """What a Horn proof established of which calls."""
@@ -37,7 +38,8 @@ class Proof(NamedTuple):
 
 
 def proof_by(product: Product, method: str | None = None) -> Proof:
-    return Proof(method or ("lockstep" if product.summaries else "symbolic"), [product])
+    method = method or ("lockstep" if product.summaries else "symbolic")
+    return Proof(method, product.theorem or product.conclude(), [product])
 
 
 class Proofs:
@@ -91,18 +93,18 @@ class Proofs:
         if self._verifier == "horn":
             yield self._by_horn, 1
             return
-        by_regions, may_use_horn = (
+        in_parts, may_use_horn = (
             partial(self._by_regions, thorough=True),
             self._verifier == "auto",
         )
         if self._size >= _LARGE:
-            yield by_regions, 0.6
+            yield in_parts, 0.6
         elif may_use_horn and any(map(meets_recursion, self._problem.runs)):
             yield from ((self._by_lockstep, 0.1), (self._by_horn, 0.7))
             may_use_horn = False
         yield self._by_lockstep, 0.8
         if self._size < _LARGE:
-            yield by_regions, 0.5
+            yield in_parts, 0.5
         if self._problem.refinement and self._size < _LARGE:
             yield self._by_symmetry, 0.3
         if may_use_horn:
@@ -133,33 +135,25 @@ class Proofs:
         if isinstance(found, Case):
             self.suspects.append(found)
         elif found:
-            return Proof("horn", [found.product], found.invariants)
+            return Proof("horn", found.theorem, [found.product], found.invariants)
         return None
 
     def _by_regions(self, effort: Effort, thorough: bool) -> Proof | None:
-        with suppress(OutOfEffort, Unsupported):
-            for parts in self._cuts():
-                products = []
-                for part in parts:
-                    prover = Prover(part, self._effects)
-                    attempt = prover.thoroughly if thorough else prover.quickly
-                    if not (product := attempt(effort.share(0.6))):
-                        break
-                    products.append(product)
-                else:
-                    return Proof("regions", products)
-        return None
+        products: list[Product] = []
 
-    def _cuts(self) -> Iterator[Iterator[Problem]]:
-        """The modified regions, with more and more of their context."""
-        if not self._problem.refinement:
-            return
-        problem = self._problem
-        if can_be_cut(problem):
-            pair = GraphPair(problem.runs[0].function, problem.runs[1].function, problem.differs)
-            for context in _CONTEXTS:
-                if context < len(pair.anchors):
-                    yield regions(problem, pair, context)
+        def prove(part: Problem) -> Theorem | None:
+            prover = Prover(part, self._effects)
+            attempt = prover.thoroughly if thorough else prover.quickly
+            if not (product := attempt(effort.share(0.6))):
+                products.clear()  # The next cut starts afresh.
+                return None
+            products.append(product)
+            return product.theorem
+
+        with suppress(OutOfEffort, Unsupported):
+            if theorem := by_regions(self._problem, _CONTEXTS, prove):
+                return Proof("regions", theorem, products)
+        return None
 
 
 def linearized(problem: Problem, effort: Effort) -> tuple[Problem, list[str]]:

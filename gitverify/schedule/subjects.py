@@ -15,7 +15,7 @@ from gitverify.schedule.ladder import HOPELESS, SIGNATURE, Ladder, verdict_on
 from gitverify.schedule.obligation import Finding, Shortfall, applied
 from gitverify.schedule.strategies import Kind, Lane, Strategy
 from gitverify.schedule.versions import Misfit, Versions
-from gitverify.verdict import PROVED, FunctionVerdict, Verdict
+from gitverify.verdict import PROVED, Assumption, FunctionVerdict, Topic, Verdict, merged
 
 _MORE_EFFORT = "`[[function]] requires` to narrow the inputs, or a larger --budget"
 _INSIST = " (--function and --expect use all of it)"
@@ -127,8 +127,9 @@ class Subject:
             verdict.remedy = verdict.remedy or _MORE_EFFORT + ("" if insists else _INSIST)
         return verdict
 
-    def settle_as_identical(self, premises: Sequence[str]) -> None:
+    def settle_as_identical(self, premises: Sequence[str], assumptions: list[Assumption]) -> None:
         self.verdict = verdict_on(self.edit, Verdict.EQUIVALENT, method="identical")
+        self.verdict.assumptions = assumptions
         self.premises, self.is_due = premises, False
 
     def reopen(self) -> None:
@@ -216,7 +217,9 @@ class Subject:
         if callers and not added and all(found in PROVED for found in by_verdict):
             how = "was not decided" if own.verdict is Verdict.UNKNOWN else "differs"
             reason = f"on its own inputs it {how}, but no caller can tell ({names})"
-            return verdict_on(self.edit, Verdict.EQUIVALENT, method="callers", reason=reason)
+            verdict = verdict_on(self.edit, Verdict.EQUIVALENT, method="callers", reason=reason)
+            verdict.assumptions = _assumed_through(callers)
+            return verdict
         shown = by_verdict.get(Verdict.REGRESSION) or by_verdict.get(Verdict.CHANGED)
         if shown and shown.verdict.witness and _needs_witness(own, shown):
             return self._through(shown, verdict)
@@ -237,6 +240,12 @@ class Subject:
         reason = f"through {caller.edit.name}: {seen.reason}"
         details = {"method": "callers", "reason": reason, "witness": seen.witness}
         return verdict_on(self.edit, severity, callers=verdict.callers, **details)
+
+
+def _assumed_through(callers: Sequence[Subject]) -> list[Assumption]:
+    only = Assumption(Topic.CALLERS, tuple(caller.name for caller in callers))
+    inherited = [each for caller in callers for each in caller.verdict.assumptions]
+    return merged([Assumption(Topic.UNCHECKED, ("callers",)), only, *inherited])
 
 
 def _needs_witness(own: FunctionVerdict, caller: Subject) -> bool:

@@ -7,7 +7,6 @@ from copy import copy
 from itertools import islice
 
 from gitverify.analysis.effects import Effects
-from gitverify.analysis.sameness import same_graph
 from gitverify.effort import Effort
 from gitverify.errors import Unsupported
 from gitverify.impact.impact import Impact
@@ -16,6 +15,8 @@ from gitverify.impact.variants import Derivation
 from gitverify.ir.ctype import Array, CType, Record, Void
 from gitverify.ir.graph import Function
 from gitverify.ir.problem import Problem, Run, equivalence
+from gitverify.kernel.identity import identical
+from gitverify.kernel.theorem import Theorem
 from gitverify.program.codebase import Codebase
 from gitverify.program.modular import ModularProgram
 from gitverify.program.source import SourceProgram
@@ -125,14 +126,14 @@ class Versions:
         """Why a proof of this problem would not count. A witness counts all the same."""
         return self._layouts.doubt(*(run.function.key for run in problem.runs))
 
-    def identical(self, old_key: str, new_key: str) -> bool:
-        """Whether the graphs are the same, given that the keys in them mean the same."""
+    def identical(self, old_key: str, new_key: str) -> Theorem | None:
+        """That the graphs are the same, given that the keys in them mean the same."""
         try:
             old = self.old.function(old_key)
             new = old and self.new.function(new_key)
         except Unsupported:
-            return False
-        return bool(old and new and same_graph(old, new))
+            return None
+        return identical(old, new) if old and new else None
 
     def _programs(self, old_key: str, new_key: str) -> Sequence[SourceProgram]:
         layouts = self._layouts
@@ -143,11 +144,14 @@ class Versions:
         old, new = problem.runs
         program, _ = self._programs(old.function.key, new.function.key)
         requires = [
-            old._replace(function=program.condition(old.function.key, entry.requires))
-            for entry in self.request.settings.function
-            if entry.requires and entry.name in (old.function.name, new.function.name)
+            old._replace(function=program.condition(old.function.key, text))
+            for text in self.requirements(problem)
         ]
         return problem._replace(requires=tuple(requires))
+
+    def requirements(self, problem: Problem) -> list[str]:
+        names, declared = [r.function.name for r in problem.runs], self.request.settings.function
+        return [entry.requires for entry in declared if entry.requires and entry.name in names]
 
 
 def _kind(ctype: CType) -> str:

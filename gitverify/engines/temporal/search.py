@@ -18,6 +18,7 @@ from gitverify.ir.ctl import ALWAYS, NEVER, Formula, negation
 from gitverify.ir.graph import ENTRY
 from gitverify.ir.terms import Term
 from gitverify.kernel.temporal import DOOMED, Certificate, Move, Region, certifies, claim_for
+from gitverify.kernel.theorem import Theorem
 from gitverify.semantics.symbolic.system import System
 
 _FIRST_WALKS = 300, 40
@@ -30,11 +31,10 @@ _NO_FAULT = Formula("AW", (ALWAYS, NEVER))
 
 
 class Proof(NamedTuple):
-    """Its certificate has been checked."""
-
     holds: bool
     """False if it is the negation that is proved."""
     certificate: Certificate
+    theorem: Theorem
 
 
 class _Joint:
@@ -151,6 +151,6 @@ class Search:
     def _play(self, game: Game, effort: Effort) -> Proof | None:
         for holds, formula in self._claims.items():
             certificate = game.certificate(formula, self._starts)
-            if certificate and certifies(self.system, formula, certificate, effort):
-                return Proof(holds, certificate)
+            if certificate and (theorem := certifies(self.system, formula, certificate, effort)):
+                return Proof(holds, certificate, theorem)
         return None

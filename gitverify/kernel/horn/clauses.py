@@ -13,6 +13,7 @@ from the old version's ending, or in a predicate that assumes nothing, from a ra
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -21,10 +22,25 @@ from gitverify.ir.graph import ORDER_PREFIX
 from gitverify.ir.integers import eq, le, lt
 from gitverify.ir.ranges import is_defined
 from gitverify.ir.rewrite import Substitution, substitute
-from gitverify.ir.terms import FALSE, TRUE, Term, and_, const, implies, not_, or_, subterms, var
+from gitverify.ir.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    address_of,
+    and_,
+    const,
+    implies,
+    not_,
+    or_,
+    subterms,
+    var,
+)
+from gitverify.kernel.assumptions import of_flows
 from gitverify.kernel.facts import Facts
 from gitverify.kernel.horn.procedures import Procedure, System, is_clean
+from gitverify.kernel.minting import mint
 from gitverify.kernel.product import Cursor, Product, Unproved
+from gitverify.kernel.theorem import Theorem
 from gitverify.smt.solver import Care
 
 
@@ -180,6 +196,7 @@ class Certificate(NamedTuple):
     invariants: list[tuple[str, Term]]
     """What holds of which calls. `x#1` is an argument of the second, and `x'#1` an output."""
     product: Product
+    theorem: Theorem
 
 
 def certify(
@@ -196,7 +213,8 @@ def certify(
             raise Unproved(f"an invariant of {_title(predicate)} is not well formed")
         if Facts(effort).search(broken, Care.EXACT, amount=None).status != "unsat":
             raise Unproved(f"could not confirm an invariant of {_title(predicate)}")
-    product = query.product
+    product, system = query.product, query.system
+    flows = list(dict.fromkeys([*system.flows, *[p.flow for p in system.procedures.values()]]))
     mark = product.mark()
     product.facts.add(TRUE, query.body(solution))
     try:
@@ -205,7 +223,9 @@ def certify(
         product.restore(mark)
         raise
     told = [predicate for predicate in needed if solution[predicate].claim is not TRUE]
-    return Certificate([(_title(p), _readable(p, solution[p])) for p in told], product)
+    survey = partial(of_flows, system.problem, flows, lambda k: address_of(k) in system.procedures)
+    invariants = [(_title(p), _readable(p, solution[p])) for p in told]
+    return Certificate(invariants, product, mint("horn", system.problem, survey))
 
 
 def _title(predicate: Predicate) -> str:

@@ -52,6 +52,8 @@ class Checker:
             raise task.mistake(as_declared(str(mistake))) from None
         self._goals = [_Goal(c, clause, budget) for c in self._claims for clause in c.clauses]
         self._obstacle = Outcome()
+        self._parts: list[_Goal] = []
+        """Those that were proved in place of a claim's own goals."""
 
     def prove(self, effort: Effort) -> Iterator[Outcome]:
         """Without symmetry, which is the faster way for most."""
@@ -74,6 +76,7 @@ class Checker:
                 continue
             parts = [_Goal(claim, clause, self._budget) for clause in claim.separately]
             if parts and self._prove_all(parts, effort.share(0.7), prunes):
+                self._parts += parts
                 for goal in goals:
                     goal.proof = parts[-1].proof
             elif not self._prove_all(goals, effort, prunes):
@@ -153,7 +156,14 @@ class Checker:
                 raise Unsupported(doubt)
         methods = [goal.proof.method for goal in self._goals if goal.proof]
         method = next((each for each in methods if each != "symbolic"), "symbolic")
-        return Outcome(truth=Truth.HOLDS, method=method, remarks=list(self._left_out()))
+        theorems = [goal.proof.theorem for goal in (*self._goals, *self._parts) if goal.proof]
+        assumptions = self._task.assuming(each for t in theorems for each in t.assumptions)
+        return Outcome(
+            truth=Truth.HOLDS,
+            method=method,
+            remarks=list(self._left_out()),
+            assumptions=assumptions,
+        )
 
     def _vacuity(self, claim: Claim) -> str | None:
         """Why the proof says nothing, if no input counts."""

@@ -35,7 +35,7 @@ from gitverify.schedule.search import Refutation, Search
 from gitverify.schedule.verifiers import allows, has_built_in
 from gitverify.semantics.concrete.case import GLOBALS, Case, Key
 from gitverify.semantics.concrete.trial import Interpreter
-from gitverify.verdict import Place, Truth
+from gitverify.verdict import Assumption, Place, Topic, Truth
 
 IN_FULL = "checked in full: every execution"
 UNDER_CONDITION = (
@@ -73,7 +73,10 @@ class Checker:
         if not self._parts.has_asserts:
             reached = "no modified execution can" if self._condition else "nothing can"
             remarks = [self._scope, f"{reached} reach an assert"]
-            yield Outcome(truth=Truth.HOLDS, method="condition", remarks=remarks)
+            assumptions = self._assuming([Assumption(Topic.UNCHECKED, ("reachability",))])
+            yield Outcome(
+                truth=Truth.HOLDS, method="condition", remarks=remarks, assumptions=assumptions
+            )
             return
         problem, verifier = self._problem(), self._task.verifier
         search = Search(problem, self._effects, effort)
@@ -133,8 +136,15 @@ class Checker:
         self._refuse_vacuity()
         self._parts.refuse_callbacks()
         return Outcome(
-            truth=Truth.HOLDS, method=proof.method, remarks=[self._scope, *proof.rewrites]
+            truth=Truth.HOLDS,
+            method=proof.method,
+            remarks=[self._scope, *proof.rewrites],
+            assumptions=self._assuming(proof.theorem.assumptions),
         )
+
+    def _assuming(self, assumptions: list[Assumption]) -> list[Assumption]:
+        inherited = [Assumption(Topic.PARENT)] if self._condition else []
+        return self._task.assuming([*assumptions, *inherited])
 
     def _refuse_vacuity(self) -> None:
         if self._premises:

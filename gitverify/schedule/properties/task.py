@@ -8,7 +8,7 @@ cannot be modelled.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from gitverify.schedule.request import VERIFIERS, Request
 from gitverify.schedule.verifiers import checked
 from gitverify.settings import FILE_NAME, PropertySettings
 from gitverify.tree import FileChange
-from gitverify.verdict import Grounds, Truth
+from gitverify.verdict import Assumption, Grounds, Topic, Truth, merged
 
 
 @dataclass(kw_only=True)
@@ -44,6 +44,13 @@ class Task(NamedTuple):
         """The command line's choice, or else the property's."""
         chosen = self.request.verifier
         return self.declared.verifier or chosen if chosen == "auto" else chosen
+
+    def assuming(self, assumptions: Iterable[Assumption]) -> list[Assumption]:
+        """Those of a proof, with the precondition as it was declared."""
+        requires = self.declared.requires
+        return merged(
+            [*assumptions, *([Assumption(Topic.REQUIRES, (requires,))] if requires else [])]
+        )
 
     def mistake(self, reason: str) -> UsageError:
         return UsageError(f"{FILE_NAME}: property `{self.declared.name}`: {reason}")

@@ -96,6 +96,7 @@ def _decided(
         method="ctl",
         reason=None if proof.holds else reason,
         evidence=evidence,
+        assumptions=proof.theorem.assumptions,
         remarks=remarks,
     )
 

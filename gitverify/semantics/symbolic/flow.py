@@ -51,9 +51,12 @@ class Flow:
         self.objects = objects
         METER.terms += _COST_OF_A_NODE * len(flat.edges)
         self.root = nest(flat)
+        self.callees: dict[str, Effect] = {}
+        """Those whose calls are left uninterpreted."""
 
         def effect(key: str) -> Effect:
-            return Effect.EXTERNAL if key in flat.bodiless else effects.of(key)
+            self.callees[key] = Effect.EXTERNAL if key in flat.bodiless else effects.of(key)
+            return self.callees[key]
 
         def needs(call: Call) -> Sequence[Term]:
             return needed_pointers(run.program, call) if reading.is_clean else ()

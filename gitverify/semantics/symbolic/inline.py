@@ -75,6 +75,7 @@ class _Frame(NamedTuple):
 class Flat(Function):
     bodiless: frozenset[str] = frozenset()
     """Callees that have no body in this version, whatever they have in another."""
+    inlined: frozenset[str] = frozenset()
 
 
 def flatten(program: Program, function: Function, policy: Policy) -> Flat:
@@ -116,6 +117,7 @@ class _Inliner:
         if len(flat.edges) > _MOST_EDGES:
             raise Unsupported("the change reaches too much code to inline", flat.file, flat.line)
         flat.casts |= function.casts
+        flat.inlined |= {function.key}
         METER.terms += _COST_OF_A_NODE * len(function.edges)
         nodes = [frame.start, finish, HALT, *[flat.new_node() for _ in function.edges[3:]]]
         for source, edges in zip(nodes, function.edges, strict=True):
