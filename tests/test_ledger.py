@@ -251,6 +251,7 @@ OPS = "static int a(void) { return 1; }\nstatic int b(void) { return 2; }\n"
         ),
         ("int *v = (int[]){1, 2};", "2", "3", "(*v)[1] was 2 and is now 3"),
         ("static const int v = 1;", "1", "2", None),
+        ("enum { A, COUNT }; long v[COUNT];", "A,", "A, B,", None),
         ("int v = 16;", "16", "1 << 4", None),
         ("enum e { A, B }; enum e v = B;", "A, B", "B, A", None),
         (STRUCT + 'struct s v = {1, "x"};', '1, "x"', '.b = "x", .a = 1', None),

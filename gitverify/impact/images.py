@@ -116,7 +116,10 @@ class Images:
     def _of_arrays(self, old: _Part, new: _Part, path: str) -> Iterator[Observation]:
         assert isinstance(old.type, Array) and isinstance(new.type, Array)
         types = old.type.element, new.type.element
-        if old.type.length != new.type.length:
+        # Only `sizeof` shows more room that starts as zeros, and its users have verdicts.
+        kept = (old.type.length or 0) * types[1].size
+        has_more = any(new.content[kept:]) or any(offset >= kept for offset in new.pointers)
+        if has_more or new.type.size < kept:
             yield Observation(
                 what=f"the length of {path}", old=str(old.type.length), new=str(new.type.length)
             )
