@@ -49,6 +49,9 @@ class Locals:
         )
         return private[0] if private and private[0] not in self.escaping else None
 
+    def may_point_to(self, address: Term, local: Term) -> bool:
+        return local in self._targets(address, {})
+
     def _targets(self, term: Term, memo: dict[Term, set[Term]]) -> set[Term]:
         if term.op == "var":
             return self._held[term]

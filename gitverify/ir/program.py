@@ -19,6 +19,8 @@ STATEMENT_PREFIX = f"{ASM_PREFIX}statement:"
 """Likewise for assembly as the source has it. Its outputs are inputs of a run."""
 STRING_PREFIX = '"'
 """Starts the key of a string literal, which is named by its content."""
+BUILT_IN_PREFIXES = LIBC_PREFIX, ASM_PREFIX, STRING_PREFIX
+"""Keys that start so mean the same in every program."""
 ERRNO = "errno"
 """The key of the variable behind the macro."""
 

@@ -26,10 +26,10 @@ from gitverify.ir.graph import (
 from gitverify.ir.problem import Problem
 from gitverify.ir.program import (
     ASM_PREFIX,
+    BUILT_IN_PREFIXES,
     ERRNO,
     LIBC_PREFIX,
     PRINTERS,
-    STRING_PREFIX,
     Program,
 )
 from gitverify.ir.sorts import INTEGER, POINTER
@@ -87,8 +87,7 @@ def of_shared_code(function: Function, keys: Iterable[str]) -> Iterator[Assumpti
 
 
 def alike(keys: Iterable[str]) -> Iterator[Assumption]:
-    built_in = LIBC_PREFIX, ASM_PREFIX, STRING_PREFIX
-    return _naming(Topic.ALIKE, [key for key in keys if not key.startswith(built_in)])
+    return _naming(Topic.ALIKE, [key for key in keys if not key.startswith(BUILT_IN_PREFIXES)])
 
 
 def _callees_of(function: Function) -> list[str]:

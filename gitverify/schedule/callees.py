@@ -6,15 +6,18 @@ the old version's call tree: the new version's call counts as clean only where t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from gitverify.analysis.effects import Effects
 from gitverify.analysis.sameness import same_graph
+from gitverify.analysis.writes import may_write
 from gitverify.effort import Effort
 from gitverify.errors import Unsupported
+from gitverify.ir.graph import Function
 from gitverify.ir.problem import Problem, has_plain_results
-from gitverify.ir.program import ASM_PREFIX, LIBC_PREFIX, STRING_PREFIX, Variable
+from gitverify.ir.program import BUILT_IN_PREFIXES, Variable
 from gitverify.ir.terms import subterms
 from gitverify.program.modular import ModularProgram
 from gitverify.schedule.proofs import Proofs
@@ -40,9 +43,23 @@ class Callees:
         """Take the induction hypothesis, if recursive calls are instances of the problem."""
         applies = is_uniform(problem) and not problem.requires
         self._differs[problem.runs[0].function.key] = not applies
+        self._differs |= dict.fromkeys(self._written_constants(problem.runs[1].function), True)
+
+    def _written_constants(self, function: Function) -> list[str]:
+        """The variables that gained `const` and that it may write: its graph does not show it."""
+        found, effects = [], Effects([self._versions.new])
+        for key in function.named():
+            with suppress(Unsupported):
+                old, new = (
+                    (None, None) if key.startswith(BUILT_IN_PREFIXES) else self._variables(key)
+                )
+                is_newly_const = old and new and new.read_only and not old.read_only
+                if is_newly_const and may_write(function, key, effects):
+                    found.append(key)
+        return found
 
     def differs(self, key: str) -> bool:
-        if key.startswith((LIBC_PREFIX, ASM_PREFIX, STRING_PREFIX)):
+        if key.startswith(BUILT_IN_PREFIXES):
             return False
         if key not in self._differs:
             try:
@@ -51,11 +68,13 @@ class Callees:
                 self._differs[key] = True
         return self._differs[key]
 
-    def premises(self, keys: Iterable[str]) -> list[str] | None:
-        """What these keys lead to, as new keys, if their variables and tables are unchanged."""
-        found, reached = [], list(keys)
+    def premises(self, function: Function) -> list[str] | None:
+        """What its names lead to, as new keys, if their variables and tables are unchanged."""
+        if self._written_constants(function):
+            return None
+        found, reached = [], function.named()
         for key in reached:
-            if not key.startswith((LIBC_PREFIX, ASM_PREFIX, STRING_PREFIX)):
+            if not key.startswith(BUILT_IN_PREFIXES):
                 old, new = self._variables(key)
                 if (old or new) and not _start_alike(old, new):
                     return None
@@ -103,6 +122,8 @@ class Callees:
         if versions.doubt(problem) or not is_uniform(problem):
             return False
         old, new = (run.function for run in problem.runs)
+        if self._written_constants(new):
+            return False
         if same_graph(old, new):
             return self._holds_assuming(key, lambda: not any(map(problem.differs, old.named())))
         problem, effects = problem._replace(is_part=True), versions.effects

@@ -86,7 +86,7 @@ def _sameness(subject: Subject) -> _Sameness | None:
     try:
         theorem = versions.identical(*keys)
         function = theorem and versions.old.function(keys[0])
-        premises = Callees(versions).premises(function.named()) if function else None
+        premises = Callees(versions).premises(function) if function else None
         return (premises, theorem.assumptions) if theorem and premises is not None else None
     except (Unsupported, OutOfEffort):
         return None
