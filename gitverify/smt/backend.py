@@ -16,7 +16,7 @@ from typing import Any
 
 from gitverify.effort import METER
 
-STEPS_A_UNIT, LINEAR_STEPS_A_UNIT = 4_000_000, 6_000_000
+STEPS_A_UNIT, LINEAR_STEPS_A_UNIT = 4_000_000, 14_000_000
 """Of z3's count of its own work, `rlimit`. Steps of linear arithmetic are the quicker."""
 _POLLS_A_UNIT = 120_000
 """How often Bitwuzla asks whether to stop."""
@@ -88,7 +88,7 @@ def scope() -> Iterator[None]:
             _context.cache_clear()
 
 
-def run(script: str, effort: float, context: Any = None, rate: int = STEPS_A_UNIT) -> str:
+def run(script: str, effort: float, context: Any = None, rate: float = STEPS_A_UNIT) -> str:
     """What z3 prints for a script, within a `scope` or in a context of the caller's."""
     _keep(script)
     context, steps = context or _context(), min(effort * rate, _MOST_STEPS)
