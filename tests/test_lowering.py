@@ -154,7 +154,7 @@ def test_swapped_operands_do_not_share_an_order():
         ("return vfork();", "returns twice"),
         ("return missing;", "not declared"),
         ("return x +;", "cannot be parsed"),
-        ("return __builtin_frame_address(0) != 0;", "builtin"),
+        ("return __builtin_apply_args() != 0;", "builtin"),
         ('asm goto("" :::: out); out:;', "asm goto"),
     ],
 )

@@ -14,7 +14,7 @@ from gitverify.app.gate import commit_status, worst
 from gitverify.report.details import plain_details
 from gitverify.report.graph import svg
 from gitverify.report.terminal import inert
-from gitverify.report.wording import Row, conclusion, has_content, overall, rows, short_id
+from gitverify.report.wording import Row, conclusion, has_content, outcome, overall, rows, short_id
 from gitverify.verdict import CommitReport, Exhibit, Place, Source, Truth, Verdict, Witness, tally
 
 _OPENED = (Verdict.REGRESSION, Verdict.CHANGED, Verdict.UNKNOWN, Truth.FAILS)
@@ -27,16 +27,17 @@ _HEAD = """<!doctype html>
 
 
 def write_html(reports: Iterable[CommitReport], stream: TextIO) -> None:
-    statuses = []
+    statuses, outcomes = [], []
     glances: list[str] = []
     sections = []
     for report in reports:
         statuses.append(commit_status(report))
+        outcomes.append(outcome(report))
         if has_content(report):
             anchor = f"change-{len(glances) + 1}"
             glances.append(_glance(report, anchor))
             sections.append("\n".join(_commit(report, anchor)))
-    summary = overall(statuses) if glances else "No C function changed."
+    summary = overall(outcomes) if glances else "No C function changed."
     style = Path(__file__).with_name("page.css").read_text()
     parts = [
         f"{_HEAD}<title>git verify: {summary}</title><style>{style}</style>",

@@ -9,7 +9,7 @@ from typing import TextIO
 from gitverify.app.gate import Status, commit_status
 from gitverify.report.details import LONGEST_CELL, plain_details
 from gitverify.report.terminal import abridged, inert
-from gitverify.report.wording import conclusion, has_content, overall, rows, short_id
+from gitverify.report.wording import conclusion, has_content, outcome, overall, rows, short_id
 from gitverify.verdict import CommitReport, Truth, Verdict
 
 _MOST_BYTES = 1_000_000
@@ -20,17 +20,18 @@ _WORST_FIRST = (Status.FAILED, Status.UNDECIDED, Status.PASSED)
 
 
 def write_markdown(reports: Iterable[CommitReport], stream: TextIO) -> None:
-    statuses = []
+    outcomes = []
     sections: list[tuple[int, int, str]] = []
     for report in reports:
-        statuses.append(status := commit_status(report))
+        status = commit_status(report)
+        outcomes.append(outcome(report))
         if has_content(report):
             sections.append((_WORST_FIRST.index(status), len(sections), "\n".join(_commit(report))))
     kept, room = {}, _MOST_BYTES
     for _, position, section in sorted(sections):
         if (room := room - len(section.encode()) - 2) >= 0:
             kept[position] = section
-    blocks = ["## git verify", f"**{overall(statuses)}**" if sections else "No C function changed."]
+    blocks = ["## git verify", f"**{overall(outcomes)}**" if sections else "No C function changed."]
     if left_out := len(sections) - len(kept):
         blocks.append(f"{left_out} of them are left out for want of room; `--format json` has all.")
     print("\n\n".join([*blocks, *(kept[position] for position in sorted(kept))]), file=stream)
@@ -41,7 +42,7 @@ def _commit(report: CommitReport) -> Iterator[str]:
     yield from (f"\n({_text(remark)})" for remark in report.remarks)
     if report.stale:
         return
-    yield f"\n**{commit_status(report).name.capitalize()}:** {_text(conclusion(report))}\n"
+    yield f"\n**{outcome(report).capitalize()}:** {_text(conclusion(report))}\n"
     listed = rows(report)
     if listed:
         yield "| Verdict | Name | Place | |\n|---|---|---|---|"

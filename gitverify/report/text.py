@@ -19,7 +19,7 @@ from gitverify.app.gate import Status, commit_status, worst
 from gitverify.report import terminal as styles
 from gitverify.report.details import LABEL_WIDTH, LONGEST_CELL, details
 from gitverify.report.terminal import BOLD, DIM, Terminal, abridged, inert
-from gitverify.report.wording import conclusion, has_content, overall, rows, short_id
+from gitverify.report.wording import conclusion, has_content, outcome, overall, rows, short_id
 from gitverify.verdict import WORST_FIRST, CommitReport, Truth, Verdict, tally
 
 _STYLES: dict[str, str] = {
@@ -37,10 +37,11 @@ _STYLES: dict[str, str] = {
 
 def write_text(reports: Iterable[CommitReport], stream: TextIO) -> None:
     out = Terminal(stream)
-    statuses = []
+    statuses, outcomes = [], []
     shown = 0
     for report in reports:
         statuses.append(commit_status(report))
+        outcomes.append(outcome(report))
         if has_content(report):
             if shown:
                 out.print()
@@ -50,7 +51,7 @@ def write_text(reports: Iterable[CommitReport], stream: TextIO) -> None:
     if shown > 1:
         style = BOLD if worst(statuses) is Status.PASSED else styles.RED
         out.print()
-        out.print(out.paint(overall(statuses), style))
+        out.print(out.paint(overall(outcomes), style))
     elif not shown and out.interactive:
         out.print(out.paint("No C function changed.", DIM))
 
@@ -92,7 +93,7 @@ def _commit(report: CommitReport, out: Terminal) -> Iterator[str]:
         yield from _entries(report, out)
         status = commit_status(report)
         style = styles.GREEN if status is Status.PASSED else styles.RED
-        yield f"{out.paint(f'{status.name.capitalize()}:', style)} {inert(conclusion(report))}"
+        yield f"{out.paint(f'{outcome(report).capitalize()}:', style)} {inert(conclusion(report))}"
 
 
 def _entries(report: CommitReport, out: Terminal) -> Iterator[str]:

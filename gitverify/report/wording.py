@@ -14,6 +14,7 @@ from gitverify.verdict import CommitReport, FunctionVerdict, PropertyVerdict, Tr
 Entry = FunctionVerdict | PropertyVerdict
 
 _MOST_PROOFS, _MOST_UNKNOWNS = 8, 5
+_NOT_BLOCKED = "not blocked"
 _EDITS = {
     "added": "new property",
     "edited": "edited property",
@@ -109,8 +110,16 @@ def _of_property(verdict: PropertyVerdict) -> list[str]:
     return asides
 
 
+def outcome(report: CommitReport) -> str:
+    """The gate's answer. What it lets through with something unknown has not passed."""
+    status = commit_status(report)
+    is_open = any(each.verdict is Verdict.UNKNOWN for each in report.functions)
+    is_open |= any(each.new is Truth.UNKNOWN for each in report.properties)
+    return _NOT_BLOCKED if status is Status.PASSED and is_open else status.name.lower()
+
+
 def conclusion(report: CommitReport) -> str:
-    """What follows `Passed:`, `Failed:` or `Undecided:`."""
+    """What follows the outcome."""
     counts = tally(report.functions, report.properties)
     status = commit_status(report)
     if status is Status.PASSED:
@@ -137,13 +146,13 @@ def conclusion(report: CommitReport) -> str:
     return f"{'; '.join(causes)} ({counts}).{advice}"
 
 
-def overall(statuses: Sequence[Status]) -> str:
+def overall(outcomes: Sequence[str]) -> str:
     """`12 changes: 1 failed, 2 undecided.`"""
-    counts = [(statuses.count(status), status) for status in Status if status]
-    outcome = ", ".join(f"{count} {status.name.lower()}" for count, status in counts if count)
-    if len(statuses) == 1:
-        return f"1 change: {statuses[0].name.lower()}."
-    return f"{len(statuses)} changes: {outcome or 'all passed'}."
+    kinds = [*(status.name.lower() for status in Status if status), _NOT_BLOCKED]
+    counts = ", ".join(f"{outcomes.count(kind)} {kind}" for kind in kinds if kind in outcomes)
+    if len(outcomes) == 1:
+        return f"1 change: {outcomes[0]}."
+    return f"{len(outcomes)} changes: {counts or 'all passed'}."
 
 
 def short_id(report: CommitReport) -> str:

@@ -22,8 +22,8 @@ from gitverify.smt.printer import Printer, Reading, Topic
 _BIT_OPS = ("band", "bor", "bxor", "shl", "shr")
 _EFFORT_A_TERM = 0.0001
 _FEW_TERMS = 200
-_HIGHEST_DEGREE = 256
-"""z3 writes a product out factor by factor, and does not count that as work."""
+_HIGHEST_DEGREE = 16
+"""Longer products stay uninterpreted: z3 writes them out, and does not count that as work."""
 _USUAL_DEGREE = 3
 """Beyond this a step of z3's takes longer in proportion, as its numbers grow."""
 _FIRST_SLICE = 0.15
