@@ -6,7 +6,7 @@ branding:
 
 inputs:
   budget:
-    description: Seconds of wall time for one change.
+    description: The most seconds that one change may take. It also sets the effort that is spent on it.
     default: "60"
   strict:
     description: Also fail when a claim of equivalence or a property is left unproved.
