@@ -32,7 +32,7 @@ inputs:
 
 outputs:
   gate:
-    description: One of passed, failed and undecided.
+    description: One of passed, failed, undecided and error.
     value: ${{ steps.verify.outputs.gate }}
   sarif-file:
     description: The path of the SARIF report.

@@ -14,3 +14,11 @@ def add_remote(repo):
     repo.git("remote", "add", "origin", remote.path.as_uri())
     repo.git("fetch", "--quiet", "origin")
     return remote
+
+
+def fatal_compiler(folder):
+    """One that kills the process which reads the source, as a lack of memory would."""
+    compiler = folder / "fatal-cc"
+    compiler.write_text('#!/bin/sh\ncase "$*" in *.c) kill -9 $PPID;; esac\nexec cc "$@"\n')
+    compiler.chmod(0o755)
+    return str(compiler)

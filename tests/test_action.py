@@ -6,7 +6,16 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from changes import CHANGED, EQUIVALENT, ORIGINAL, REGRESSED, STRICT, UNKNOWN, add_remote
+from changes import (
+    CHANGED,
+    EQUIVALENT,
+    ORIGINAL,
+    REGRESSED,
+    STRICT,
+    UNKNOWN,
+    add_remote,
+    fatal_compiler,
+)
 from conftest import Folder
 
 ACTION = yaml.safe_load((Path(__file__).parents[1] / "action.yml").read_text())
@@ -151,3 +160,11 @@ def test_inputs_are_checked_and_a_refused_push_only_warns(repo, run):
 
 def test_no_script_has_an_expression_in_it():
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
+
+
+def test_a_change_that_nothing_examined_fails_the_step(repo, run, tmp_path):
+    before = tip(repo)
+    repo.commit(EQUIVALENT)
+    done = run(push(repo, before), cc=fatal_compiler(tmp_path))
+    assert done.status == 2
+    assert "::error::gitverify could not run: nothing of a change could be examined" in done.log

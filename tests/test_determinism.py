@@ -7,7 +7,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from changes import ORIGINAL, REGRESSED
+from changes import ORIGINAL, REGRESSED, UNKNOWN
 
 from gitverify.app.records import store, stored
 from gitverify.effort import METER, Effort, Exhausted, ceiling
@@ -132,3 +132,13 @@ def test_a_run_that_cannot_start_a_worker_is_an_error(repo):
     )
     assert done.returncode == 2
     assert "ulimit -v" in done.stderr
+
+
+def test_an_unknown_that_the_gate_lets_through_has_not_passed(repo):
+    repo.commit(ORIGINAL)
+    repo.commit(UNKNOWN)
+    for format in ("text", "markdown", "html"):
+        done = repo.verify("HEAD", f"--format={format}", "--budget=10")
+        assert done.returncode == 0
+        assert "Not blocked:" in done.stdout
+        assert "Passed" not in done.stdout

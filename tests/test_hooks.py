@@ -4,7 +4,16 @@ from pathlib import Path
 
 import pytest
 import yaml
-from changes import CHANGED, EQUIVALENT, ORIGINAL, REGRESSED, STRICT, UNKNOWN, add_remote
+from changes import (
+    CHANGED,
+    EQUIVALENT,
+    ORIGINAL,
+    REGRESSED,
+    STRICT,
+    UNKNOWN,
+    add_remote,
+    fatal_compiler,
+)
 from conftest import IDENTITY, Folder
 
 MANIFEST = Path(__file__).parents[1] / ".pre-commit-hooks.yaml"
@@ -220,3 +229,12 @@ def test_the_framework_with_the_message_shows_warnings_and_stores_a_note(repo, f
     done = commit(repo, UNKNOWN, "Refactor")
     assert (done.returncode, "passes unproved" in done.stderr) == (0, True)
     assert note(repo)["findings"] == "f: unknown"
+
+
+def test_a_change_that_nothing_examined_is_not_noted_and_strict_stops_it(hooked, tmp_path):
+    hooked.git("config", "verify.cc", fatal_compiler(tmp_path))
+    done = commit(hooked, REGRESSED, "Update")
+    assert (done.returncode, hooked.git("for-each-ref", "refs/notes")) == (0, "")
+    assert "nothing could be examined" in done.stdout + done.stderr
+    unhooked(hooked, STRICT)
+    assert commit(hooked, CHANGED, "Update").returncode == 1

@@ -15,7 +15,9 @@ class Pending:
         self._file = repository.git_dir / "gitverify-pending"
 
     def put(self, report: CommitReport, tree: str, request: Request) -> None:
-        self._file.write_text(to_line(report._replace(new=tree), request))
+        """A run that examined nothing has no verdicts to hand on."""
+        if report.examined:
+            self._file.write_text(to_line(report._replace(new=tree), request))
 
     def take(self, parent: str | None, tree: str) -> CommitReport | None:
         """Remove the verdicts, and give them if they are on this very change."""

@@ -64,6 +64,8 @@ def _run() -> bool:
         _warn("a claim or a property is unproved; `strict` would fail this step")
     if shares:
         _share(repository, event)
+    if status is Status.ERROR:
+        raise UsageError("nothing of a change could be examined")
     return blocked
 
 

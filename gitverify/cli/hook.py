@@ -27,7 +27,7 @@ def hook(
         typer.Option(
             "--budget",
             metavar="SECONDS",
-            help="For run: wall time for one commit. [default: git config verify.budget, 40]",
+            help="For run: as for verify. [default: git config verify.budget, 40]",
         ),
     ] = None,
     cc: options.Compiler = None,

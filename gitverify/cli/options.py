@@ -52,7 +52,10 @@ Expect = Annotated[
 Budget = Annotated[
     float,
     typer.Option(
-        "--budget", metavar="SECONDS", callback=_positive, help="Wall time for one commit."
+        "--budget",
+        metavar="SECONDS",
+        callback=_positive,
+        help="Sets one commit's effort, and caps its time.",
     ),
 ]
 Function = Annotated[

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gitverify.app.gate import Status, blocks, commit_status, under_message
+from gitverify.app.gate import blocks, commit_status, under_message
 from gitverify.app.pending import Pending
 from gitverify.app.records import store
 from gitverify.app.run import Run
@@ -161,7 +161,7 @@ class Stages:
     def _blocks(self, report: CommitReport, settings: Settings) -> bool:
         status = commit_status(report)
         blocked = blocks(status, settings.strict)
-        if status is Status.UNDECIDED and not blocked:
+        if status and not blocked:
             self._invocation.warn("this passes unproved; `strict = true` would stop it")
         return blocked
 

@@ -74,7 +74,8 @@ def _commit(report: CommitReport, anchor: str) -> Iterator[str]:
     yield from (f'<p class="aside">{_text(remark)}</p>' for remark in report.remarks)
     if not report.stale:
         status = commit_status(report).name.lower()
-        yield f'<p><b class="{status}">{status.capitalize()}:</b> {_text(conclusion(report))}</p>'
+        word = outcome(report).capitalize()
+        yield f'<p><b class="{status}">{word}:</b> {_text(conclusion(report))}</p>'
     for row in rows(report):
         yield from _entry(row, report.exhibits.get((row.entry.file if row.entry else "", row.name)))
     yield "</section>"

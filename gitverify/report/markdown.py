@@ -16,7 +16,7 @@ _MOST_BYTES = 1_000_000
 """GitHub drops a step summary of more than 1 MiB."""
 _MOST_ROWS = 100
 _GRAVE = (Verdict.REGRESSION, Truth.FAILS)
-_WORST_FIRST = (Status.FAILED, Status.UNDECIDED, Status.PASSED)
+_WORST_FIRST = (Status.ERROR, Status.FAILED, Status.UNDECIDED, Status.PASSED)
 
 
 def write_markdown(reports: Iterable[CommitReport], stream: TextIO) -> None:

@@ -24,8 +24,9 @@ _EFFORT_A_TERM = 0.0001
 _FEW_TERMS = 200
 _HIGHEST_DEGREE = 16
 """Longer products stay uninterpreted: z3 writes them out, and does not count that as work."""
-_USUAL_DEGREE = 3
-"""Beyond this a step of z3's takes longer in proportion, as its numbers grow."""
+_USUAL_DEGREE = 4
+"""Beyond this z3's steps slow down as its numbers grow, and its search for the roots of
+polynomials, which it hardly counts, can take minutes within any limit."""
 _FIRST_SLICE = 0.15
 _VALUE = re.compile(r"\(w(\d+)\s+(true|false|#[xb]\w+|\d+|\(- \d+\)|\(_ bv\d+ \d+\))\)")
 _wasted = [0.0, 0.0]
@@ -35,8 +36,7 @@ _outside: list[Callable[[str, float], str]] = []
 _STANDARD = "(set-option :produce-models true)(set-logic ALL)"
 _NOT_LINEAR = re.compile(r"\(\* [a-z]|\((?:div|mod) \w+ [a-z]")
 _PREPARE = "simplify propagate-values solve-eqs"
-# z3 hardly counts its work on algebraic numbers, which can take minutes within any limit.
-_SMT = "(using-params smt :arith.nl.nra false :arith.nl.nra_check_assignment false)"
+_WITHOUT_ROOTS = "(using-params smt :arith.nl.nra false :arith.nl.nra_check_assignment false)"
 
 
 class Care(IntEnum):
@@ -162,7 +162,9 @@ def ask(
     script = "".join((*printer.declarations, *outputs, f"(assert {printer.formula(*assertions)})"))
     allowed = Effort(amount * 0.8)
     names = [f"w{index}" for index in range(len(wanted))]
-    output = _run(printer, script, names, amount, _rate(printer, script, parts))
+    is_polynomial = printer.reading.integers and not _is_linear(printer, script)
+    degree = _degree(list(subterms(parts))) if is_polynomial else 1
+    output = _run(printer, script, names, amount, degree)
     status = output.partition("\n")[0]
     if status == "unsat":
         return Answer("unsat")
@@ -171,12 +173,12 @@ def ask(
     return Answer("sat", values_in(output, wanted), not printer.approximated)
 
 
-def _run(printer: Printer, script: str, wanted: Sequence[str], amount: float, rate: float) -> str:
+def _run(printer: Printer, script: str, wanted: Sequence[str], amount: float, degree: int) -> str:
     """Bitwuzla gets the plain bit-vector queries that z3 does not answer in a first slice."""
     values = f"(get-value ({' '.join(wanted)}))" if wanted else ""
     if _outside:
         return _outside[-1](f"{_STANDARD}{script}(check-sat){values}\n", amount)
-    commands = f"(check-sat-using {_tactic(printer, script)}){values}"
+    commands = f"(check-sat-using {_tactic(printer, script, degree)}){values}"
     whole, effort = script + commands, Effort(amount)
     is_plain = not printer.reading.integers and not _NOT_BITS.search(script)
     if is_plain and amount > 2 * _FIRST_SLICE:
@@ -187,27 +189,22 @@ def _run(printer: Printer, script: str, wanted: Sequence[str], amount: float, ra
         if other := backend.run_bit_vectors(script, wanted, effort.left):
             return other
     with backend.scope():
-        return backend.run(whole, effort.left, rate=rate)
-
-
-def _rate(printer: Printer, script: str, parts: Sequence[Term]) -> float:
-    """How many of z3's steps make a unit of effort."""
-    if _is_linear(printer, script):
-        return backend.LINEAR_STEPS_A_UNIT
-    degree = _degree(list(subterms(parts))) if printer.reading.integers else 1
-    return backend.STEPS_A_UNIT / max(1, degree / _USUAL_DEGREE)
+        rate = backend.LINEAR_STEPS_A_UNIT if _is_linear(printer, script) else backend.STEPS_A_UNIT
+        return backend.run(whole, effort.left, rate=rate / max(1, degree / _USUAL_DEGREE))
 
 
 def _is_linear(printer: Printer, script: str) -> bool:
     return printer.reading.integers and not _NOT_LINEAR.search(script)
 
 
-def _tactic(printer: Printer, script: str) -> str:
+def _tactic(printer: Printer, script: str, degree: int) -> str:
+    if degree > _USUAL_DEGREE:
+        return f"(then {_PREPARE} {_WITHOUT_ROOTS})"
     if _is_linear(printer, script):
         # z3's older arithmetic solver is about twice as fast on these.
-        return f"(then {_PREPARE} (or-else (using-params smt :arith.solver 2 :relevancy 0) {_SMT}))"
+        return f"(then {_PREPARE} (or-else (using-params smt :arith.solver 2 :relevancy 0) smt))"
     if printer.reading.integers or "(declare-sort" in script or not printer.reading.arithmetic:
-        return f"(then {_PREPARE} {_SMT})"
+        return f"(then {_PREPARE} smt)"
     if "FloatingPoint" in script:
         return f"(then {_PREPARE} fpa2bv simplify (if is-qfbv (then bit-blast sat) smt))"
     return f"(then {_PREPARE} (if is-qfbv qfbv smt))"
