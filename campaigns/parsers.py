@@ -107,7 +107,7 @@ def extensions(text: str) -> None:
 def directives(text: str) -> None:
     file = SourceFile(text.encode("latin-1"))
     assert len(file.lines) == file.text.count("\n") + 1
-    assert file.instrumented and file.reads_like(file) and not file.redeclared_functions(file)
+    assert file.instrumented and file.reads_like(file)
 
 
 def formulas(text: str) -> None:

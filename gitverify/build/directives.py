@@ -23,11 +23,6 @@ _DIALECTAL = re.compile(
 _DIRECTIVE = re.compile(r"\n[ \t\f\v\0]*(?:#|%\0*:|\?\?=)[ \t\f\v\0]*(\w[\w\0]*)(.*)")
 _HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 _INDIRECT_NAME = re.compile(r'"([\w./-]+\.(?:h|c|inc|def))"|<([\w./-]+\.h)>')
-_PROTOTYPE = re.compile(
-    r"^(?!typedef|return|else)\w[\w \t*]*(?:\([\w *]+\)[ \t]|[ \t*]|\n)(?=\w*[a-z])(\w+) ?"
-    r"\((?!\*)[^;{}#=\"]*\);",
-    re.MULTILINE,
-)
 _NEEDS_LINES = re.compile(r"case[\s(]+__LINE__|##\s*__LINE__|(?:CAT|JOIN|PASTE)\w*\(.*__LINE__")
 _CODE = re.compile(r"[^\s\0]")
 _LOOK_BACK = 400
@@ -96,11 +91,6 @@ class SourceFile:
 
         return _DIALECTAL.search(_COMMENT.sub(kept, self.text)) is not None
 
-    def redeclared_functions(self, other: SourceFile) -> set[str] | None:
-        """If the two differ in nothing but prototypes, the names in those that differ."""
-        (rest, mine), (other_rest, theirs) = _prototypes(self.code), _prototypes(other.code)
-        return {name for _, name, _ in mine ^ theirs} if rest == other_rest else None
-
     @cached_property
     def probes(self) -> str:
         return " ".join(branch.probe for branch in self.branches)
@@ -154,18 +144,6 @@ def indirect_includes(text: str) -> list[Include]:
 
 def _logical_lines(code: str) -> list[str]:
     return list(filter(None, (line.strip(" \t") for line in code.replace(_JOIN, "").split("\n"))))
-
-
-def _prototypes(code: str) -> tuple[list[str], set[tuple[int, str, str]]]:
-    """The other lines; and each prototype's place among them, name and text."""
-    rest: list[str] = []
-    found = set()
-    end = 0
-    for match in _PROTOTYPE.finditer(code):
-        rest += _logical_lines(code[end : match.start()])
-        found.add((len(rest), match[1], " ".join(_logical_lines(match[0]))))
-        end = match.end()
-    return rest + _logical_lines(code[end:]), found
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -26,11 +26,11 @@ class Callers:
 
     def names(self, edit: Edit) -> list[str]:
         """The functions that seem to call one, going by the index."""
-        paths = _without_tests(self._new.search.having(edit.name), edit.file)
+        paths = _without_tests(self._new.index.having(edit.name), edit.file)
         paths = sorted(paths, key=lambda path: path != edit.file)[:_MOST_CALLERS_FILES]
         found = (
             item.name
-            for _, item in self._new.search.mentions(edit.name, paths)
+            for _, item in self._new.index.mentions(edit.name, paths)
             if item.kind == "function" and edit.name not in item.names and item.name
         )
         return list(dict.fromkeys(found))
@@ -72,7 +72,7 @@ class Callers:
                 if self._survey.is_unedited(path, item.text):
                     return True
             # As in `#pragma weak hook = name`.
-            mentions = self._new.search.mentions(name, sorted(unit.files))
+            mentions = self._new.index.mentions(name, sorted(unit.files))
             if any(item.kind == "directive" and item.head == "pragma" for _, item in mentions):
                 return True
         return False
@@ -87,7 +87,7 @@ class Callers:
         found = self._new.locate(key)
         if found is None:
             return
-        (home, definition), name, index = found, key.rpartition(":")[2], self._new.search
+        (home, definition), name, index = found, key.rpartition(":")[2], self._new.index
         if is_static := home.is_internal(name):
             paths = index.units_of(index.including(definition.file))
             pairs = map(self._survey.pair, dict.fromkeys([home.path, *paths]))

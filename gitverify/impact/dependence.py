@@ -32,9 +32,7 @@ class Dependence:
             if not symbol.unit.is_internal(symbol.name)
         }.difference(self._changed_variables):
             self._changed_variables |= fresh
-            self._survey.add(
-                path for name in sorted(fresh) for path in self._new.search.using(name)
-            )
+            self._survey.add(path for name in sorted(fresh) for path in self._new.index.using(name))
             for pair in self._survey.pairs.values():
                 self._spread_variables(pair)
 

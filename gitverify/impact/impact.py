@@ -160,7 +160,7 @@ class Impact(Dependence):
 
         named = [each for each in self._partners if name in (s.name for s in each if s)]
         found = [each for each in named if _is_function(each) and self._is_wanted(_file_of(each))]
-        found, index = found or among(self._survey.pairs.values()), self._new.search
+        found, index = found or among(self._survey.pairs.values()), self._new.index
         found = found or among(self._survey.add(index.units_of(index.files_defining(name))))
         found = found or among(self._survey.add(index.files_defining(name)))
         return self._listed(found)
@@ -195,7 +195,7 @@ class Impact(Dependence):
         self, roots: Iterable[Place], stops: Container[Place], effort: Effort
     ) -> set[str] | None:
         """The names that may lead to a root other than through `stops`, or None for all."""
-        index = self._new.search
+        index = self._new.index
         return (
             names_reaching(index, roots, stops.__contains__, effort) if self.is_complete else None
         )

@@ -160,7 +160,7 @@ def _enclosing_name(version: Version, line: int) -> str | None:
     while first > 1 and source[first - 2].endswith("\\"):
         first -= 1
     if macro := re.match(r"\s*#\s*define\s+(\w+)", file.lines[first - 1]):
-        return macro[1] if version.codebase.search.is_expanded(macro[1]) else None
+        return macro[1] if version.codebase.index.is_expanded(macro[1]) else None
     for number in range(line, 0, -1):
         text = file.lines[number - 1].rstrip()
         if not re.match(r"[\w}]", text) or (number == line and text[0] == "}"):

@@ -26,11 +26,11 @@ def with_includes_opened(
         if not _is_include(item):
             return [item]
         # If one #include replaces another, or moves, the order of all their items may change.
-        known = _headers(other, path, other.search.items(path), True) if is_one_way else set()
+        known = _headers(other, path, other.index.items(path), True) if is_one_way else set()
         fresh = sorted(_headers(mine, path, [item], False) - known - {path})
         if any(mine.layout.read(header) is None for header in fresh):
             return [item]
-        return [i for header in fresh for i in mine.search.items(header) if not _is_include(i)]
+        return [i for header in fresh for i in mine.index.items(header) if not _is_include(i)]
 
     is_one_way = not all(any(_is_include(i) for b in blocks for i in b[side]) for side in (0, 1))
     return [
@@ -58,7 +58,7 @@ def _headers(codebase: Codebase, path: str, items: Sequence[Item], surely: bool)
             continue
         for header in [h for h in headers if h not in found] if headers else [f"<{name}>"]:
             found.add(header)
-            pending += [(header, each) for each in codebase.search.items(header)]
+            pending += [(header, each) for each in codebase.index.items(header)]
     return found
 
 

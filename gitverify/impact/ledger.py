@@ -89,7 +89,7 @@ class Ledger:
     @cached_property
     def _unused(self) -> list[FunctionVerdict | Gap]:
         headers = (each for each in self._entries if each.path.endswith(".h"))
-        index = self._survey.new.search
+        index = self._survey.new.index
         return [found for e in headers for found in unused_constants(index, e.path, *e.items)]
 
 
@@ -162,7 +162,7 @@ class _Entry:
         first: dict[object, HiddenEdit] = {}
         for version in [only] if only else [new, old]:
             edits = [edit for edit in found if edit.version is version]
-            items = version.codebase.search.items(version.path) if edits else ()
+            items = version.codebase.index.items(version.path) if edits else ()
             owners = {line: item for item in items for line in item.lines}
             for edit in edits:
                 # The rest of a file that comes or goes bears on nothing but its own code.
@@ -229,7 +229,7 @@ class _Entry:
         moved = {word for statement in reordered(old, new) for word in WORD.findall(statement)}
         edited = [*_only_in(after, before), *_only_in(before, after)]
         edited += (each for each in after if moved and not each.is_constant and each.macro in moved)
-        if edited and (new.kind != "macro" or self._survey.new.search.is_expanded(new.name)):
+        if edited and (new.kind != "macro" or self._survey.new.index.is_expanded(new.name)):
             gap = Gap(self.path, new.lines[0], new.name, "")
             yield from (doubt for each in edited for doubt in asleep(self._survey, gap, each))
 
@@ -286,7 +286,7 @@ class _Entry:
             if item.kind == "macro" or is_edited:
                 found[name] = item
         # Where an item stands matters if the file gives one of its macros several meanings.
-        macros = [item for item in self._survey.new.search.items(self.path) if item.kind == "macro"]
+        macros = [item for item in self._survey.new.index.items(self.path) if item.kind == "macro"]
         undone = {item.head: item for item in macros if re.match(r"#\s*undef", item.text)}
         texts = {item.tokens for item in self.items[0]}
         moved = (item for item in self.items[1] if item.tokens in texts)
@@ -295,7 +295,7 @@ class _Entry:
         } | found
 
     def _edited_users(self, names: set[str]) -> tuple[str, ...]:
-        index, places = self._survey.new.search, self._edited_symbols
+        index, places = self._survey.new.index, self._edited_symbols
         mentions = (each for name in sorted(names) for each in index.mentions(name, places))
         users = {name for path, item in mentions for name in item.names & places[path]}
         return tuple(sorted(users.difference(names)))

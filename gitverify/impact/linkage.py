@@ -63,7 +63,7 @@ def _rebinding(survey: Survey, symbol: Symbol, side: int) -> str | None:
 
 
 def _unedited_sharer(survey: Survey, variable: Symbol) -> str | None:
-    index = survey.new.search
+    index = survey.new.index
     sources = (path for path in index.having(variable.name) if path.endswith(".c"))
     for path, item in index.mentions(
         variable.name, sorted(set(sources) - survey.new.changed_files)
@@ -75,7 +75,7 @@ def _unedited_sharer(survey: Survey, variable: Symbol) -> str | None:
 
 
 def _unedited_caller(survey: Survey, symbol: Symbol) -> str | None:
-    name, index = symbol.name, survey.new.search
+    name, index = symbol.name, survey.new.index
     paths = [path for path in index.having(name) if path not in survey.new.changed_files]
     call = re.compile(rf"(?<![\w.>]){re.escape(name)}\s*\(")
     callers = [
@@ -109,7 +109,7 @@ def _alias_gaps(old: Unit, new: Unit, name: str, renames: Mapping[str, str]) -> 
 
 def _weak_definer(codebase: Codebase, symbol: Symbol) -> str | None:
     """Another file that has a default for the symbol. A macro may spell the attribute."""
-    name, index = symbol.name, codebase.search
+    name, index = symbol.name, codebase.index
     paths = (path for path in index.having(name) if path != symbol.declaration.file)
     for path in (path for path in paths if b"weak" in (codebase.layout.read(path) or b"").lower()):
         for _, item in index.mentions(name, [path]):

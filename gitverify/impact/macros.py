@@ -154,7 +154,7 @@ class Macros:
         """The uses of a name that a macro leaves out, each with its file and item."""
         paths = [path for path, _ in self._files_with(names)]
         found = (
-            each for name in sorted(names) for each in self._codebase.search.mentions(name, paths)
+            each for name in sorted(names) for each in self._codebase.index.mentions(name, paths)
         )
         for path, item in dict.fromkeys(found):
             dormant = (

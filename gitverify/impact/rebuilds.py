@@ -47,7 +47,7 @@ class Rebuilds:
             yield file_gap(self.build_file, reason, "review it by hand")
 
     def units(self, effort: Effort) -> list[str]:
-        index, found = self._new.search, []
+        index, found = self._new.index, []
         by_macros: dict[frozenset[str], list[str]] = {}
         for each in self._rebuilt:
             # The system's headers, which the index lacks, test reserved names.

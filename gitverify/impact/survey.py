@@ -126,7 +126,7 @@ class Survey:
 
     def differing_items(self, file: FileChange) -> list[Block]:
         if file not in self._blocks:
-            items = self.old.search.items(file.old), self.new.search.items(file.new)
+            items = self.old.index.items(file.old), self.new.index.items(file.new)
             self._blocks[file] = differing_items(*items)
         return self._blocks[file]
 
@@ -144,7 +144,7 @@ class Survey:
     def is_included(self, path: str) -> bool:
         """False for a file of another kind that C only seemed to name."""
         codebase, name = self._codebase(path), posixpath.basename(path)
-        includers = () if _is_source(path) else codebase.search.including(path)
+        includers = () if _is_source(path) else codebase.index.including(path)
         includes = (each for includer in includers for each in codebase.source(includer).includes)
         return _is_source(path) or any(each.name.endswith(name) for each in includes)
 
@@ -165,7 +165,7 @@ class Survey:
             # Its functions are judged here. What else it declares can tell on an includer's.
             if all(item.kind == "function" for item in self._edited_items(path)):
                 return [path]
-            search = self._codebase(path).search
+            search = self._codebase(path).index
             return [path, *search.units_of(search.including_a_source(path, is_near=False))]
         includers = self._includers(path)
         is_built = path.endswith(".c") and self._codebase(path).build.recipe(path).is_listed
@@ -175,7 +175,7 @@ class Survey:
         """A test that includes the file under test does not make that file a mere fragment."""
         if not path.endswith(".c"):
             return False
-        includers = self._codebase(path).search.including_a_source(path, is_near=True)
+        includers = self._codebase(path).index.including_a_source(path, is_near=True)
         return all(is_auxiliary(each) > is_auxiliary(path) for each in includers)
 
     def _blocks_of(self, path: str) -> list[Block]:
@@ -186,7 +186,7 @@ class Survey:
         return [item for gone, come in self._blocks_of(path) for item in (*gone, *come)]
 
     def _includers(self, path: str) -> list[str]:
-        search = self._codebase(path).search
+        search = self._codebase(path).index
         units = search.units_of(search.including(path))
         if self._new_paths.get(path) == path:
             if self._has_unlisted_includers(path, units):
@@ -201,7 +201,7 @@ class Survey:
 
         So a few units that use what changed, and seem not to include it, are put to the test.
         """
-        index, known = self.new.search, {header, *units}
+        index, known = self.new.index, {header, *units}
         items = self._edited_items(header)
         effort, suspects = Effort(_NARROWING_EFFORT), []
         for name in sorted({name for item in items for name in item.names}):
@@ -228,7 +228,7 @@ class Survey:
         names = None if is_template(header) else changed_names(blocks)
         if names is None:
             return units
-        index, effort = self.new.search, Effort(_NARROWING_EFFORT)
+        index, effort = self.new.index, Effort(_NARROWING_EFFORT)
         changed = list(filter(self._is_changed, units))
         if len(units) > _MANY_UNITS:
             edits = [Mention(header, item) for item in self._edited_items(header)]
@@ -289,7 +289,7 @@ class Survey:
         codebase = self._codebase(path)
         if not any(each and _is_source(each) for each in file):
             is_other = cannot_be_c(path) or is_build_file(path) or is_submodule(path)
-            return not is_other and bool(codebase.search.including(path))
+            return not is_other and bool(codebase.index.including(path))
         if file.old == file.new and self.reads_alike(file):
             return False
         if path.endswith(".c"):

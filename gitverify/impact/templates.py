@@ -37,7 +37,7 @@ def template_gaps(survey: Survey, file: FileChange) -> Iterator[Gap]:
         for condition, text in (key for key in lines[side] if key not in lines[1 - side]):
             setting = _SETTING.match(text)
             if setting and (
-                side or not set(codebase.search.having(setting[1] or setting[2])) - {path}
+                side or not set(codebase.index.having(setting[1] or setting[2])) - {path}
             ):
                 continue
             is_code = text and not re.match(r"#\s*(?:if|el|endif)", text)

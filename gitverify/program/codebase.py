@@ -31,7 +31,7 @@ class Codebase:
         self.build = build
         self.tree, self.settings = build.tree, build.settings
         self.toolchain, self.layout = build.toolchain, build.layout
-        self.search = Index(self.tree, self.layout)
+        self.index = Index(self.tree, self.layout)
         self.changed_files: set[str] = set()
         """The files that differ from the other version's. `Impact` fills this in."""
         self._focus: list[Unit] = []
@@ -46,7 +46,7 @@ class Codebase:
     def switched(self, switches: Iterable[str], include: Iterable[str] = ()) -> Codebase:
         """The same files in another configuration."""
         other = Codebase(self.build.switched(switches, include))
-        other.search = self.search
+        other.index = self.index
         return other
 
     def start_early(self, path: str) -> None:
@@ -212,11 +212,11 @@ class Codebase:
         if self.layout.is_freestanding:  # A C library names each file after its function.
             yield from (path for path in self.layout.ending_in(f"{name}.c", near) if path != near)
         compared = [unit.path for unit in self._focus if self._within(unit, name)]
-        files = self.search.defining(name)
+        files = self.index.defining(name)
         sources = {*compared, *(path for path in files if path.endswith(".c"))}
         yield from self.layout.ranked(sorted(sources - {near}), near)
         for header in (path for path in files if not path.endswith(".c")):
-            units = self.search.units_of([header])
+            units = self.index.units_of([header])
             yield from self.layout.ranked([unit for unit in units if unit != near], header)
 
     def _start(self, path: str) -> Loading:

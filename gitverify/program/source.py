@@ -201,7 +201,7 @@ class SourceProgram:
 
     def may_define(self, file: File, name: str) -> bool:
         is_here = any(each.has_body for each in file.source.declarations(name))
-        return is_here or bool(self.codebase.search.defining(name))
+        return is_here or bool(self.codebase.index.defining(name))
 
     def adopt(self, key: str, variable: Variable | Unsupported) -> None:
         def repeat(other: SourceProgram, _: File) -> bool:
