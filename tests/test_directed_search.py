@@ -82,11 +82,12 @@ def test_descent_meets_an_equation_exactly_or_gives_up():
 
 
 def test_code_that_cannot_run_is_named_and_ends_the_search():
-    source = 'int f(int x) { __asm__ volatile("nop"); return x & %d; }'
+    source = "void g(void) { __builtin_apply_args(); } int f(int x) { g(); return x & %d; }"
     fuzzer = Fuzzer(problem(source % 1, source % 2))
     assert not list(fuzzer.search(AfterRuns(fuzzer, 5000)))
     assert fuzzer.runs < 1000
-    assert (fuzzer.obstacle.reason, fuzzer.obstacle.line) == ("asm cannot be run", 5)
+    assert "__builtin_apply_args" in fuzzer.obstacle.reason
+    assert fuzzer.obstacle.line == 5
 
 
 def test_a_volatile_local_is_observable():

@@ -45,4 +45,4 @@ def test_a_function_whose_callee_gains_a_body_has_its_own_graph(tmp_path):
 def test_an_indented_definition_is_not_taken_for_a_call(tmp_path, definition):
     calling = "int h(int n) {\n  if (g(n)) n = g(n);\n  g(n);\n}"
     files = {"a.c": "int g(int);", "b.c": definition, "c.c": calling}
-    assert versions_of(files, files, tmp_path).codebases[1].search.defining("g") == ["b.c"]
+    assert versions_of(files, files, tmp_path).codebases[1].index.defining("g") == ["b.c"]
