@@ -39,6 +39,11 @@ ROWS = {
             o->items.next = first->next; total += @; free(ITEM(first)); } }""",
         "changed",
     ),
+    "before a call that an endless loop reads from": (
+        """void get(char **), put(int);
+        void f(void) { for (;;) { char *p; put(@); get(&p); put(*p); } }""",
+        "changed",
+    ),
     "behind a keyword": (
         """int f(char **v) { int n = 0;
             for (; *v; v++) if (!strcmp(*v, "fallback-resolver-timeout")) n = @; return n; }""",

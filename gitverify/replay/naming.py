@@ -128,8 +128,9 @@ class Names:
             if isinstance(origin.through, str):
                 return self.root(origin.through, side)
             ctype = machine.views.get(origin, VOID)
-            event = next(e for e in machine.events if e[:2] == origin[:2])
-            if ref := self.trial.inputs.locate(event.arguments[origin.through]):
+            # The events after the one that differs have been dropped.
+            event = next((e for e in machine.events if e[:2] == origin[:2]), None)
+            if event and (ref := self.trial.inputs.locate(event.arguments[origin.through])):
                 name, start, held = self.root(ref.target, side)
                 return name, start - ref.offset, held
             return f"arg{origin.through + 1}", 0, ctype

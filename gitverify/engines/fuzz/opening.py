@@ -18,6 +18,8 @@ from gitverify.semantics.concrete.trial import Trial
 
 _TRIES_TO_SHORTEN, _TRIES_TO_RESTORE = 16, 60
 _STEPS_FOR_A_CALLEE = 1200
+_EVENTS_A_CALLEE = 32
+"""So many more calls are as hard to keep on their way as one more callee is."""
 
 
 class Script:
@@ -81,7 +83,9 @@ class Opener:
         def merit(each: Trial) -> tuple[int, ...]:
             taken = set[int]().union(*(machine.path for machine in each.machines))
             progress = each.rank if each.verdict else len(taken & way)
-            return bool(each.verdict), progress, -len(self._script.callees_in(each)), -len(taken)
+            events = sum(len(machine.events) for machine in each.machines)
+            burden = len(self._script.callees_in(each)) + events // _EVENTS_A_CALLEE
+            return bool(each.verdict), progress, -burden, -len(taken)
 
         best, points = trial, merit(trial)
         shortening, restoring = extra or _TRIES_TO_SHORTEN, _TRIES_TO_RESTORE

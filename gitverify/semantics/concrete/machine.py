@@ -187,7 +187,7 @@ class Machine(Memory):
             self._watched[key] = frame, None, 0
             return
         earlier, remembered, since = self._watched[key]
-        METER.running += _COST_OF_A_SNAPSHOT * len(self.blocks)
+        METER.running += _COST_OF_A_SNAPSHOT / 4 * len(self.blocks)
         contents = [
             (bytes(block.data), bytes(block.state), block.freed, dict(block.unbounded))
             for block in self.blocks.values()
