@@ -18,6 +18,10 @@ from gitverify.effort import METER
 
 STEPS_A_UNIT, LINEAR_STEPS_A_UNIT = 4_000_000, 14_000_000
 """Of z3's count of its own work, `rlimit`. Steps of linear arithmetic are the quicker."""
+FLOAT_STEPS_A_UNIT = 300_000
+"""Where z3's core turns floats into circuits, a step stands for many gates."""
+_MOST_MEGABYTES = 400
+"""Past this z3 answers `unknown`. Otherwise its worker would be killed, and all its work lost."""
 _POLLS_A_UNIT = 120_000
 """How often Bitwuzla asks whether to stop."""
 _COST_OF_A_QUERY, _COST_OF_A_CHARACTER = 4e-4, 2e-7
@@ -29,6 +33,7 @@ _numbers = count()
 def _context() -> Any:
     import z3  # Most comparisons are settled without it.
 
+    z3.set_param("memory_high_watermark_mb", _MOST_MEGABYTES)
     return z3.Context()
 
 

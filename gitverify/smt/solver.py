@@ -35,6 +35,7 @@ _NOT_BITS = re.compile(r"declare-sort|FloatingPoint")
 _outside: list[Callable[[str, float], str]] = []
 _STANDARD = "(set-option :produce-models true)(set-logic ALL)"
 _NOT_LINEAR = re.compile(r"\(\* [a-z]|\((?:div|mod) \w+ [a-z]")
+_FLOAT_CIRCUIT = re.compile(r"fp\.(?:mul|div|sqrt)")
 _PREPARE = "simplify propagate-values solve-eqs"
 _WITHOUT_ROOTS = "(using-params smt :arith.nl.nra false :arith.nl.nra_check_assignment false)"
 
@@ -189,8 +190,16 @@ def _run(printer: Printer, script: str, wanted: Sequence[str], amount: float, de
         if other := backend.run_bit_vectors(script, wanted, effort.left):
             return other
     with backend.scope():
-        rate = backend.LINEAR_STEPS_A_UNIT if _is_linear(printer, script) else backend.STEPS_A_UNIT
-        return backend.run(whole, effort.left, rate=rate / max(1, degree / _USUAL_DEGREE))
+        return backend.run(whole, effort.left, rate=_rate(printer, script, degree))
+
+
+def _rate(printer: Printer, script: str, degree: int) -> float:
+    """How many of z3's steps make a unit of effort."""
+    if _is_linear(printer, script):
+        return backend.LINEAR_STEPS_A_UNIT
+    if "(declare-sort" in script and _FLOAT_CIRCUIT.search(script):
+        return backend.FLOAT_STEPS_A_UNIT
+    return backend.STEPS_A_UNIT / max(1, degree / _USUAL_DEGREE)
 
 
 def _is_linear(printer: Printer, script: str) -> bool:
