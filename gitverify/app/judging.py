@@ -45,21 +45,20 @@ class Task(NamedTuple):
     def judge(self, deadline: Deadline, progress: Progress) -> Judgement:
         change, request = self.change, self.request
         functions: list[FunctionVerdict] = []
+        whole = request._replace(insists=True).effort
         properties: list[PropertyVerdict] = []
         if self.before:
             from gitverify.schedule.properties.guard import recheck
 
             # A property is a claim, whatever the commit's message says.
-            effort = request._replace(insists=True).effort * (
-                _PROPERTIES_SHARE if self.compares else 1
-            )
+            effort = whole * (_PROPERTIES_SHARE if self.compares else 1)
             properties = recheck(change, self.before, request, effort, deadline, progress)
         examined = True
         if self.compares:
             from gitverify.schedule.compare import compare, unexamined
             from gitverify.schedule.containment import Stopped
 
-            effort = request.effort * (1 - _PROPERTIES_SHARE if properties else 1)
+            effort = min(request.effort, whole * (1 - _PROPERTIES_SHARE if properties else 1))
             try:
                 functions = compare(change, request, effort, deadline, progress)
             except Stopped as stop:
