@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from gitverify.smt import backend, solver
+
 IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
 
 
@@ -94,3 +96,10 @@ def repo(folder):
     """A new repository on the branch `main`, with no commit and no identity."""
     folder.git("init", "--quiet", "--initial-branch=main")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def fresh_solver():
+    """As in a worker, which is a fresh fork: earlier queries steer later ones."""
+    solver._wasted[:] = 0.0, 0.0
+    backend._context.cache_clear()
